@@ -1,0 +1,1 @@
+"""The instructor's side of the course: class folders, hidden tests and the build."""

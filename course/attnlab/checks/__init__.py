@@ -1,0 +1,1 @@
+"""Checking an answer: `observe` runs it, `judge` scores it, `diagnose` explains it."""

@@ -1,0 +1,98 @@
+"""Expected, yours and their difference, as a picture and as plain text."""
+
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import torch
+from matplotlib.figure import Figure
+from torch import Tensor
+
+from attnlab.checks.contract import Output
+from attnlab.checks.differences import axis_names
+from attnlab.checks.judge import wrong_places
+from attnlab.checks.observation import ROWS, Value
+from attnlab.figures.drawing import draw_grid, new_figure
+
+MAX_TEXT_ROWS, MAX_TEXT_COLUMNS = 8, 8
+MAX_DRAWN = 64
+
+
+@dataclass
+class Comparison:
+    """Matrices to set side by side. There is no difference where the shapes disagree."""
+
+    title: str
+    axes: list[str]  # of the rows and of the columns
+    panels: dict[str, Tensor]
+
+    def figure(self) -> Figure:
+        rows, columns = self.panels["expected"].shape
+        height = min(3.2, max(1.6, 1.1 + 2.6 * rows / columns))
+        figure = new_figure(3.1 * len(self.panels), height, layout="none")
+        figure.text(0.5, 1 - 0.08 / height, self.title, ha="center", va="top")
+        # Fixed margins: a layout engine would double the time of a failed check.
+        margins = {"left": 0.07, "right": 0.99, "bottom": 0.48 / height, "top": 1 - 0.6 / height}
+        plots = figure.subplots(1, len(self.panels), gridspec_kw=margins)
+        both = torch.cat([self.panels[name].flatten() for name in ("expected", "yours")])
+        for plot, (name, matrix) in zip(plots, self.panels.items(), strict=True):
+            scale = matrix if name == "difference" else both
+            draw_grid(plot, matrix, name, scale=scale, signed=name == "difference")
+            if matrix.shape == (rows, columns):
+                plot.set_xlabel(self.axes[1], labelpad=1)
+        plots[0].set_ylabel(self.axes[0])
+        return figure
+
+    def text(self) -> str:
+        blocks = [[name, *_text_rows(matrix)] for name, matrix in self.panels.items()]
+        widths = [max(map(len, block)) for block in blocks]
+        if sum(widths) > 100:
+            return "\n".join([self.title, *(line for block in blocks for line in block)])
+        lines = [
+            " | ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+            for row in zip_longest(*blocks, fillvalue="")
+        ]
+        return "\n".join([self.title, *lines])
+
+
+def compare(
+    output: Output, expected: Value, yours: Value, unspecified: Tensor | None = None
+) -> Comparison | None:
+    """The matrix of the output with the most wrong values, or None if there is none to draw."""
+    ours, theirs = expected.numbers, yours.numbers
+    if ours is None or theirs is None or expected.kind == ROWS or yours.kind == ROWS:
+        return None
+    if ours.dim() == 0 or theirs.numel() == 0:
+        return None
+    axes = ["", *axis_names(output, ours.dim())]
+    leading = [0] * max(0, ours.dim() - 2)
+    panels = {"expected": ours, "yours": theirs}
+    if ours.shape == theirs.shape:
+        wrong = wrong_places(ours, theirs, unspecified)
+        panels["difference"] = (theirs.double() - ours.double()).where(wrong, 0)
+        if leading:
+            worst = wrong.sum(dim=(-2, -1)).argmax()
+            leading = [int(i) for i in torch.unravel_index(worst, wrong.shape[:-2])]
+    place = ", ".join(f"{name} = {i}" for name, i in zip(axes[1:], leading, strict=False))
+    return Comparison(
+        f"{output.name} at {place}" if place else output.name,
+        axes[-2:],
+        {name: _matrix(tensor, leading) for name, tensor in panels.items()},
+    )
+
+
+def _matrix(tensor: Tensor, leading: list[int]) -> Tensor:
+    indices = iter(leading)
+    while tensor.dim() > 2:
+        tensor = tensor[next(indices, 0)]
+    return torch.atleast_2d(tensor)[:MAX_DRAWN, :MAX_DRAWN]
+
+
+def _text_rows(matrix: Tensor) -> list[str]:
+    cells = [
+        [f"{value:.3g}" for value in row]
+        for row in matrix[:MAX_TEXT_ROWS, :MAX_TEXT_COLUMNS].double().tolist()
+    ]
+    width = max(len(cell) for row in cells for cell in row)
+    more = " ..." if matrix.shape[1] > MAX_TEXT_COLUMNS else ""
+    rows = [" ".join(cell.rjust(width) for cell in row) + more for row in cells]
+    return [*rows, "..."] if matrix.shape[0] > MAX_TEXT_ROWS else rows

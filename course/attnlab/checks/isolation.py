@@ -1,0 +1,58 @@
+"""Keeping a check apart from the notebook's settings and from its output."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+import torch
+from IPython.utils.capture import CapturedIO, capture_output
+
+
+@contextmanager
+def default_settings() -> Iterator[None]:
+    """Run under torch's defaults, then put back the student's settings and random state."""
+    with ExitStack() as stack:
+        for setter, current, default in (
+            (torch.set_default_dtype, torch.get_default_dtype(), torch.float32),
+            (torch.set_float32_matmul_precision, torch.get_float32_matmul_precision(), "highest"),
+        ):
+            stack.callback(setter, current)
+            setter(default)
+        if (device := torch.get_default_device()).type != "cpu":
+            stack.callback(torch.set_default_device, device)
+            torch.set_default_device(None)
+        stack.enter_context(torch.inference_mode(False))
+        stack.enter_context(torch.enable_grad())
+        stack.enter_context(torch.autocast("cpu", enabled=False))
+        stack.enter_context(torch.autograd.set_detect_anomaly(False))
+        stack.callback(torch.set_rng_state, torch.get_rng_state())
+        torch.default_generator.manual_seed(0)
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        yield
+
+
+@contextmanager
+def captured_output() -> Iterator[CapturedIO]:
+    """Hold back prints, logs and figures.
+
+    nbgrader scores a cell 0 if anything reaches stderr, and an answer that prints or plots its
+    inputs would show the hidden cases.
+    """
+    # A log handler keeps the stream that it was made with, so redirecting is not enough.
+    disabled_level = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    figures_before = _open_figures()
+    try:
+        with capture_output() as captured:
+            yield captured
+    finally:
+        logging.disable(disabled_level)
+        for number in _open_figures() - figures_before:
+            sys.modules["matplotlib.pyplot"].close(number)
+
+
+def _open_figures() -> set[int]:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    return set(pyplot.get_fignums()) if pyplot else set()

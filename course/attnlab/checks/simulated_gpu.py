@@ -1,0 +1,139 @@
+"""A second device that computes on the CPU and refuses to mix with it, as a GPU does.
+
+Its tensors report torch's `meta` device, which every build has, but hold real values.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+SIMULATED = torch.device("meta")
+_CPU = torch.device("cpu")
+
+_aten = torch.ops.aten
+_COPIES = {_aten.copy_, _aten.fill_}
+_INDEXING = {_aten.index, _aten.index_put, _aten.index_put_, _aten._index_put_impl_}
+
+
+class DeviceError(RuntimeError):
+    """What a real GPU would have refused."""
+
+
+@contextmanager
+def simulated_gpu() -> Iterator[torch.device]:
+    """Within this block, `.to(device)` and `device=` work with the device that it yields."""
+    with _PythonData(), _Operators():
+        yield SIMULATED
+
+
+class _OnDevice(Tensor):
+    held: Tensor
+
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+
+    @staticmethod
+    def __new__(cls, held: Tensor) -> "_OnDevice":
+        wrapper = Tensor._make_wrapper_subclass(
+            cls,
+            held.shape,
+            strides=held.stride(),
+            storage_offset=held.storage_offset(),
+            dtype=held.dtype,
+            device=SIMULATED,
+        )
+        wrapper.held = held
+        return wrapper
+
+    @classmethod
+    def __torch_dispatch__(  # type: ignore[override]
+        cls, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        return _run_operator(func, args, kwargs or {})
+
+
+class _Operators(TorchDispatchMode):
+    """Sees every operator, including those that make a tensor from nothing."""
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # or the first check would spend a second importing torch's compiler
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return _run_operator(func, args, kwargs or {})
+
+
+class _PythonData(TorchFunctionMode):
+    """Sees the calls that move data between Python and a tensor without any operator."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        name = getattr(func, "__name__", "")
+        on_device = bool(args) and isinstance(args[0], _OnDevice)
+        if name in ("tensor", "as_tensor", "asarray", "new_tensor"):
+            device = kwargs.get("device") or (SIMULATED if on_device else _CPU)
+            return func(*_unwrap(args), **{**_unwrap(kwargs), "device": _CPU}).to(device)
+        if on_device and name in ("numpy", "__array__") and not kwargs.get("force"):
+            raise DeviceError("NumPy cannot read a tensor that is on a GPU")
+        if on_device and name in ("tolist", "numpy", "__repr__", "__format__"):
+            return func(*_unwrap(args), **kwargs)
+        if on_device and name in ("__getitem__", "__setitem__"):
+            args = (args[0], _lists_to_tensors(args[1]), *args[2:])
+        return func(*args, **kwargs)
+
+
+def _run_operator(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
+    wrappers = {id(t.held): t for t in tensors if isinstance(t, _OnDevice)}
+    if wrappers:
+        _refuse_mixing(func, args, tensors)
+    result_on_device = bool(wrappers)
+    if kwargs.get("device") is not None:
+        result_on_device = kwargs["device"].type == SIMULATED.type
+        kwargs = {**kwargs, "device": _CPU}
+    result = func(*_unwrap(args), **_unwrap(kwargs))
+
+    def place(tensor: Tensor) -> Tensor:
+        if (wrapper := wrappers.get(id(tensor))) is not None:
+            if (wrapper.shape, wrapper.stride()) != (tensor.shape, tensor.stride()):
+                wrapper.data = _OnDevice(tensor)  # reshaped in place, as by `unsqueeze_`
+            return wrapper
+        written_in_place = any(tensor is given for given in tensors)
+        return _OnDevice(tensor) if result_on_device and not written_in_place else tensor
+
+    return tree_map_only(Tensor, place, result)
+
+
+def _refuse_mixing(func: Any, args: Any, tensors: list[Tensor]) -> None:
+    """CUDA's rule: copies, CPU scalars, and CPU indices into a GPU tensor are all that mixes."""
+    if func.overloadpacket in _COPIES:
+        return
+    if func.overloadpacket in _INDEXING and isinstance(args[0], _OnDevice):
+        tensors = [t for t in tensors if not any(t is index for index in args[1])]
+    for tensor in tensors:
+        overwritten = func._schema.is_mutable and tensor is args[0]
+        if not isinstance(tensor, _OnDevice) and (tensor.dim() > 0 or overwritten):
+            raise DeviceError(
+                f"a tensor of shape {tuple(tensor.shape)} is on the CPU, "
+                "but it meets one that is on the GPU"
+            )
+
+
+def _unwrap(tree: Any) -> Any:
+    return tree_map_only(_OnDevice, lambda wrapper: wrapper.held, tree)
+
+
+def _lists_to_tensors(index: Any) -> Any:
+    """torch would build a list's index tensor on the real meta device, losing its values."""
+    if isinstance(index, tuple):
+        return tuple(_lists_to_tensors(part) for part in index)
+    if isinstance(index, list | range):
+        return torch.tensor(_unwrap(index)) if index else torch.zeros(0, dtype=torch.long)
+    return (
+        torch.from_numpy(index) if hasattr(index, "__array_interface__") and index.ndim else index
+    )

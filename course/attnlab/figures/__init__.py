@@ -1,0 +1,7 @@
+"""The figures that the lessons draw."""
+
+from attnlab.figures.grids import show_grids
+from attnlab.figures.lines import show_lines, show_reading
+from attnlab.figures.training import LossCurve
+
+__all__ = ["LossCurve", "show_grids", "show_lines", "show_reading"]

@@ -1,0 +1,1 @@
+"""Checking saved notebooks from the terminal."""

@@ -1,0 +1,22 @@
+"""The reader's vocabulary: ten digits, and three tokens that are not written on the page."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+START, END, PAD = 10, 11, 12
+TOKEN_NAMES = [*"0123456789", "<start>", "<end>", "<pad>"]
+VOCAB_SIZE = len(TOKEN_NAMES)
+
+
+def to_tokens(texts: list[str]) -> Tensor:
+    """A long tensor (B, L). Each row is START, the digits, END, then PAD up to the longest."""
+    length = max(map(len, texts)) + 2
+    rows = [[START, *map(int, text), END] for text in texts]
+    return torch.tensor([row + [PAD] * (length - len(row)) for row in rows])
+
+
+def to_text(tokens: Iterable[int]) -> str:
+    """Tokens as a string. A special token is spelled out, so that it counts as an error."""
+    return "".join(TOKEN_NAMES[token] for token in tokens)

@@ -1,0 +1,35 @@
+# %% [markdown]
+"""
+# Welcome to Attention Lab
+
+You will build attention from nothing, and end with a model of your own that reads handwriting.
+You need basic PyTorch: tensors, broadcasting and `nn.Module`. A laptop is enough.
+
+| lab | you build | minutes |
+|---|---|---|
+| [01 Lines, padding and masks](01_masks/01_masks.ipynb) | batches of handwritten lines, and masks | 55 |
+| [02 Attention from scratch](02_attention/02_attention.ipynb) | multi-head attention, equal to torch's | 80 |
+| [03 Where a token is](03_positions/03_positions.ipynb) | 1D, 2D and rotary positions | 70 |
+| [04 Read a line](04_handwriting/04_handwriting.ipynb) | a transformer that reads real digits | 115 |
+
+## How a lab works
+
+1. Run the cells from the top, with **Shift+Enter**.
+2. Where a cell says `YOUR CODE HERE`, replace the `raise` line with your answer, and run the cell.
+3. Run the check under it. If it says **not yet**, it shows the smallest case that fails, and names
+   the mistake if it knows it. Stuck? Open the folded hints, one at a time.
+4. Answer the written questions at the end: double-click `YOUR ANSWER HERE`.
+
+Each lab starts from our answers to the earlier ones, so one hard exercise never holds you back.
+
+## Before you hand in
+
+Save, open a terminal (**File > New > Terminal**), and check the saved file from a clean start:
+
+```
+attnlab check 01_masks/01_masks.ipynb
+```
+
+`attnlab progress` shows every lab at a glance. Your work stays in this folder, and
+`attnlab start` never overwrites it.
+"""
