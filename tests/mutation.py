@@ -45,13 +45,21 @@ IN_PLACE = {"masked_fill", "sin", "cos", "transpose", "relu", "unsqueeze", "deta
 
 
 def mutants(body):
-    """Yields (the changed line, the whole changed body), once for each distinct change."""
+    """Yields (the changed line, the whole changed body), once for each distinct change.
+
+    A mutant may call `detached(x)`, which the caller supplies.
+    """
     tree = ast.parse(body)
     original = ast.unparse(tree)
     names = sorted({node.id for node in ast.walk(tree) if _is_variable(node, tree)})
     seen = {original}
+    asked = {n.value: n.attr for n in ast.walk(tree) if isinstance(n, ast.Attribute)}
     for index, node in enumerate(ast.walk(tree)):
+        if asked.get(node) == "device":  # every tensor of an answer is on the same one
+            continue
         for replacement in _replacements(node, names):
+            if asked.get(node) in ("shape", "dtype") and isinstance(replacement, ast.Call):
+                continue
             changed = copy.deepcopy(tree)
             target = list(ast.walk(changed))[index]
             text = ast.unparse(
@@ -89,15 +97,17 @@ def _with(node, **fields):
     return changed
 
 
-def _method(node, name):
-    return ast.Call(ast.Attribute(node, name, ast.Load()), [], [])
+def _detached(node):
+    return ast.Call(ast.Name("detached", ast.Load()), [node], [])
 
 
 def _replacements(node, names):
     match node:
         case ast.BinOp(left, op, right):
             yield from (_with(node, op=other()) for other in OPERATORS.get(type(op), []))
-            yield from (left, right, _with(node, left=right, right=left), _method(node, "detach"))
+            yield from (left, right, _detached(node))
+            if not isinstance(op, ast.Add | ast.Mult | ast.BitOr | ast.BitAnd):
+                yield _with(node, left=right, right=left)
         case ast.Compare(left, [op], [right]):
             yield from (_with(node, ops=[other()]) for other in OPERATORS.get(type(op), []))
         case ast.UnaryOp(operand=operand):
@@ -112,7 +122,7 @@ def _replacements(node, names):
             yield from (_with(node, elts=swapped) for swapped in _swaps(items))
         case ast.Name(name, ast.Load()) if name in names:
             yield from (ast.Name(other, ast.Load()) for other in names)
-            yield _method(node, "detach")
+            yield _detached(node)
         case ast.Attribute(attr=name):
             for group in LOOKALIKES:
                 if name in group:
@@ -126,7 +136,7 @@ def _replacements(node, names):
             yield from args[:1]
             if isinstance(function, ast.Attribute):
                 yield function.value
-            yield _method(node, "detach")
+            yield _detached(node)
         case ast.Assign([ast.Name(name) as target], ast.BinOp(ast.Name(left), op, right)):
             yield ast.Pass()
             if name == left:

@@ -13,7 +13,7 @@ from attngrade.labs import lab_of
 from attnlab.checks.diagnose import diagnose
 from attnlab.checks.judge import same_value
 from attnlab.checks.records import load_record
-from attnlab.checks.visible import try_answer
+from attnlab.checks.attempt import try_answer
 
 LARGE = 5  # lines of reference
 
@@ -119,13 +119,13 @@ def test_right_shape_with_wrong_values_earns_nothing(exercise, fill):
 def test_replaying_the_visible_outputs_earns_nothing(exercise):
     """Its best hope is to be right on every visible case, and on no hidden one."""
     graded, record = grading(exercise), load_record(exercise)
-    hidden = graded.cases[len(record.cases) :]
+    hidden = graded.record.cases[len(record.cases) :]
     assert {case.topic for case in hidden} == {case.topic for case in record.cases}
     for topic in {case.topic for case in hidden}:
         recorded = [seen.run.outputs[0] for seen in record.expected]
         unseen = [
             not any(same_value(old, seen.run.outputs[0], case) for old in recorded)
-            for case, seen in zip(hidden, graded.expected[len(record.cases) :], strict=True)
+            for case, seen in zip(hidden, graded.record.expected[len(record.cases) :], strict=True)
             if case.topic == topic
         ]
         assert any(unseen), topic

@@ -10,10 +10,11 @@ from IPython.core.getipython import get_ipython
 from attngrade.cases import hidden_cases
 from attngrade.labs import lab_of
 from attngrade.settings import class_seed
+from attnlab.checks.attempt import try_answer
 from attnlab.checks.diagnose import Diagnosis
-from attnlab.checks.judge import Aspect, Verdict, judge
+from attnlab.checks.judge import Aspect, Verdict
 from attnlab.checks.observe import observe
-from attnlab.checks.records import load_record
+from attnlab.checks.records import Record, load_record
 from attnlab.checks.report import show_report
 from attnlab.checks.visible import caller_namespace
 
@@ -41,10 +42,8 @@ class GradingCases:
         record = load_record(exercise)
         hidden = hidden_cases(self.lab, exercise, seed)
         self.contract = record.contract
-        self.cases = record.cases + hidden
-        self.expected = record.expected + [
-            observe(self.contract, self.references, case) for case in hidden
-        ]
+        expected = [observe(self.contract, self.references, case) for case in hidden]
+        self.record = Record(self.contract, record.cases + hidden, record.expected + expected, [])
 
     def verdict(self, answers: dict[str, Any]) -> tuple[Verdict, bool]:
         """The better of two tries, and whether it took the earlier exercises' references."""
@@ -56,8 +55,7 @@ class GradingCases:
         return (retried, True) if retried.share > own.share else (own, False)
 
     def try_answer(self, answers: dict[str, Any]) -> Verdict:
-        observed = [observe(self.contract, answers, case) for case in self.cases]
-        return judge(self.contract, self.cases, self.expected, observed)
+        return try_answer(self.record, answers)[1]
 
     @contextmanager
     def _earlier_references(self, answers: dict[str, Any]) -> Iterator[None]:

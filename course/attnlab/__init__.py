@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from attnlab.checks.visible import check, progress, ready
+    from attnlab.checks.visible import check, progress, ready, set_up
 
-__all__ = ["check", "progress", "ready"]
+__all__ = ["check", "progress", "ready", "set_up"]
 
 
 def __getattr__(name: str) -> object:

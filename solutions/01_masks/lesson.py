@@ -34,6 +34,8 @@ from attnlab.digits import line_of
 from attnlab.figures import show_grids, show_lines
 from attnlab.tokens import END, PAD, START, TOKEN_NAMES, to_tokens
 
+attnlab.set_up()
+
 # %% [markdown]
 r"""
 ## 1. Lines of different widths

@@ -31,6 +31,8 @@ from attnlab.digits import line_of, load_digits
 from attnlab.figures import show_grids, show_lines
 from earlier import causal_mask, padding_mask
 
+attnlab.set_up()
+
 # %% [markdown]
 r"""
 ## 1. Weights that obey a mask

@@ -30,6 +30,8 @@ from attnlab.digits import line_of
 from attnlab.figures import show_grids, show_lines
 from earlier import MultiHeadAttention, image_padding_mask, pad_lines
 
+attnlab.set_up()
+
 # %% [markdown]
 r"""
 ## 1. Attention cannot see order

@@ -47,6 +47,8 @@ from earlier import (
     sinusoidal_encoding,
 )
 
+attnlab.set_up()
+
 # %% [markdown]
 r"""
 ## 1. The encoder

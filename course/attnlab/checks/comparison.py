@@ -4,14 +4,14 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 import torch
-from matplotlib.figure import Figure
+from PIL.Image import Image
 from torch import Tensor
 
 from attnlab.checks.contract import Output
 from attnlab.checks.differences import axis_names
 from attnlab.checks.judge import wrong_places
 from attnlab.checks.observation import ROWS, Value
-from attnlab.figures.drawing import draw_grid, new_figure
+from attnlab.figures.heatmaps import Axis, Panel, heatmaps
 
 MAX_TEXT_ROWS, MAX_TEXT_COLUMNS = 8, 8
 MAX_DRAWN = 64
@@ -25,22 +25,13 @@ class Comparison:
     axes: list[str]  # of the rows and of the columns
     panels: dict[str, Tensor]
 
-    def figure(self) -> Figure:
-        rows, columns = self.panels["expected"].shape
-        height = min(3.2, max(1.6, 1.1 + 2.6 * rows / columns))
-        figure = new_figure(3.1 * len(self.panels), height, layout="none")
-        figure.text(0.5, 1 - 0.08 / height, self.title, ha="center", va="top")
-        # Fixed margins: a layout engine would double the time of a failed check.
-        margins = {"left": 0.07, "right": 0.99, "bottom": 0.48 / height, "top": 1 - 0.6 / height}
-        plots = figure.subplots(1, len(self.panels), gridspec_kw=margins)
+    def picture(self) -> Image:
         both = torch.cat([self.panels[name].flatten() for name in ("expected", "yours")])
-        for plot, (name, matrix) in zip(plots, self.panels.items(), strict=True):
-            scale = matrix if name == "difference" else both
-            draw_grid(plot, matrix, name, scale=scale, signed=name == "difference")
-            if matrix.shape == (rows, columns):
-                plot.set_xlabel(self.axes[1], labelpad=1)
-        plots[0].set_ylabel(self.axes[0])
-        return figure
+        panels = [
+            Panel(name, matrix, signed=True) if name == "difference" else Panel(name, matrix, both)
+            for name, matrix in self.panels.items()
+        ]
+        return heatmaps(panels, Axis(self.axes[0]), Axis(self.axes[1]), self.title)
 
     def text(self) -> str:
         blocks = [[name, *_text_rows(matrix)] for name, matrix in self.panels.items()]

@@ -137,7 +137,7 @@ def _explain_gradients(expected: Observation, yours: Observation) -> Diagnosis:
     theirs = yours.gradients[wrong[0]]
     ours = expected.gradients.get(wrong[0], torch.zeros_like(theirs))
     if theirs.isfinite().all():
-        state = "is not. Is one path to the result detached?"
+        state = "is not. Is something detached on the way, or is a result returned detached?"
     else:
         state = "holds NaN or infinity. A NaN that the forward pass hides comes back in backward."
     return Diagnosis(

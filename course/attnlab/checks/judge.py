@@ -12,6 +12,7 @@ from attnlab.checks.observation import Failure, Observation, Run, Value
 
 # As a share of the largest expected magnitude. float32 sines at position 1,000 need 2e-4.
 TOLERANCE = 5e-4
+NUMBER_TOLERANCE = 1e-5  # for a Python number, which here is a count or a ratio of counts
 RULE_COST = 0.2
 
 
@@ -86,7 +87,10 @@ def _faults(case: Case, expected: Observation, observed: Observation) -> list[As
         # Wrong values have wrong gradients and so on, and one slip costs once.
         if not agrees(aspect, case, expected, observed):
             return [aspect]
-    return [aspect for aspect in Aspect if not agrees(aspect, case, expected, observed)]
+    faults = [aspect for aspect in Aspect if not agrees(aspect, case, expected, observed)]
+    if Aspect.OTHER_OUTPUTS in faults and Aspect.GRADIENTS in faults:
+        faults.remove(Aspect.GRADIENTS)
+    return faults
 
 
 def agrees(aspect: Aspect, case: Case, model: Observation, observed: Observation) -> bool:
@@ -126,7 +130,9 @@ def same_value(model: Value, observed: Value, case: Case) -> bool:
 
 def wrong_places(model: Tensor, observed: Tensor, unspecified: Tensor | None = None) -> Tensor:
     """True where two tensors of one shape differ by more than rounding."""
-    allowed = TOLERANCE * _magnitude(model) if model.is_floating_point() else 0.0
+    is_python_number = model.dim() == 0 and model.dtype == torch.float64
+    tolerance = NUMBER_TOLERANCE if is_python_number else TOLERANCE
+    allowed = tolerance * _magnitude(model) if model.is_floating_point() else 0.0
     wrong = _differs(model, observed, allowed)
     if unspecified is not None and wrong.shape[: unspecified.dim()] == unspecified.shape:
         wrong[unspecified] = False

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -17,7 +17,7 @@ from attnlab.checks.contract import Case, Contract
 from attnlab.checks.failures import ContractError, as_failure
 from attnlab.checks.isolation import captured_output, default_settings
 from attnlab.checks.observation import Observation, Run, as_value
-from attnlab.checks.simulated_gpu import simulated_gpu
+from attnlab.checks.simulated_gpu import SIMULATED, simulated_gpu, to_simulated
 from attnlab.paths import RECORDED
 
 Answers = Mapping[str, Any]  # the namespace in which the answers were defined
@@ -28,16 +28,31 @@ _TORCH_ATTENTION = re.compile("scaled_dot_product|multi_head_attention|flex_atte
 
 def observe(contract: Contract, answers: Answers, case: Case) -> Observation:
     """Call the answer three times: plainly, with gradients, and on a simulated GPU."""
-    with default_settings():
-        with captured_output() as captured:
-            observation = _observe_plain(contract, answers, case)
-        observation.printed = (captured.stdout + captured.stderr)[:MAX_PRINTED]
-        if observation.run.failure is None:
-            with captured_output():
-                _add_gradients(observation, contract, answers, case)
-                with simulated_gpu() as device, torch.no_grad():
-                    observation.simulated = _Call(contract, answers, case, device).run()
+    observation = observe_plain_call(contract, answers, case)
+    if observation.run.failure is None:
+        observe_further(observation, contract, answers, case)
     return observation
+
+
+def observe_plain_call(contract: Contract, answers: Answers, case: Case) -> Observation:
+    watch = _AttentionWatch()
+    with default_settings(), captured_output() as captured:
+        call = _Call(contract, answers, case)
+        run = call.run(watch if contract.from_scratch else None)
+        given = case.inputs | case.options
+        changed = [name for name in given if not _same(given[name], call.arguments[name])]
+    printed = (captured.stdout + captured.stderr)[:MAX_PRINTED]
+    return Observation(run, changed, sorted(watch.calls), printed=printed)
+
+
+def observe_further(
+    observation: Observation, contract: Contract, answers: Answers, case: Case
+) -> None:
+    """Add the gradients, and the run on a simulated GPU, to a plain call's observation."""
+    with default_settings(), captured_output():
+        _add_gradients(observation, contract, answers, case)
+        with torch.no_grad():
+            observation.simulated = _Call(contract, answers, case, SIMULATED).run(simulated_gpu())
 
 
 def run_on(device: torch.device, contract: Contract, answers: Answers, case: Case) -> Run:
@@ -54,13 +69,13 @@ class _Call:
     ) -> None:
         self.contract, self.answers, self.case, self.device = contract, answers, case, device
         self.arguments: dict[str, Any] = tree_map_only(
-            Tensor, lambda tensor: tensor.clone().to(device), case.inputs | case.options
+            Tensor, lambda tensor: self._place(tensor.clone()), case.inputs | case.options
         )
         self.parameters: dict[str, Tensor] = {}
 
-    def run(self) -> Run:
+    def run(self, mode: AbstractContextManager[Any] | None = None) -> Run:
         try:
-            outputs = self.outputs()
+            outputs = self.outputs(mode)
             values = [as_value(output) for output in outputs]
         except (Exception, SystemExit) as error:
             return Run(failure=as_failure(error, self.answers))
@@ -71,11 +86,13 @@ class _Call:
         ]
         return Run(values, misplaced=misplaced)
 
-    def outputs(self) -> list[Any]:
+    def outputs(self, mode: AbstractContextManager[Any] | None = None) -> list[Any]:
+        answer = self._build()
         options = {name: self.arguments[name] for name in self.case.options}
         if self.contract.takes_device and self.device != _CPU:
             options["device"] = self.device
-        returned = self._build()(*(self.arguments[name] for name in self.case.inputs), **options)
+        with mode or nullcontext():
+            returned = answer(*(self.arguments[name] for name in self.case.inputs), **options)
         several = len(self.contract.outputs) > 1 and isinstance(returned, tuple | list)
         return list(returned) if several and returned else [returned]
 
@@ -83,8 +100,13 @@ class _Call:
         answer = build_answer(self.contract, self.answers, self.case)
         if isinstance(answer, nn.Module):
             _load_weights(answer, self.case.weights)
-            self.parameters = dict(answer.to(self.device).eval().named_parameters())
+            if self.device != _CPU:
+                answer._apply(self._place)  # what `Module.to` does
+            self.parameters = dict(answer.eval().named_parameters())
         return answer
+
+    def _place(self, tensor: Tensor) -> Tensor:
+        return to_simulated(tensor) if self.device == SIMULATED else tensor.to(self.device)
 
 
 def build_answer(contract: Contract, answers: Answers, case: Case) -> Callable[..., Any]:
@@ -128,16 +150,6 @@ class _AttentionWatch(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def _observe_plain(contract: Contract, answers: Answers, case: Case) -> Observation:
-    call = _Call(contract, answers, case)
-    watch = _AttentionWatch()
-    with watch if contract.from_scratch else nullcontext():
-        run = call.run()
-    given = case.inputs | case.options
-    changed = [name for name in given if not _same(given[name], call.arguments[name])]
-    return Observation(run, changed, sorted(watch.calls))
-
-
 def _same(before: Any, after: Any) -> bool:
     if isinstance(before, list):
         return len(before) == len(after) and all(map(_same, before, after))
@@ -165,13 +177,16 @@ def _add_gradients(
             call.arguments[name] = track(name, value)
     if not leaves and not case.weights:
         return
+    tracked = {name: x for name, x in call.arguments.items() if getattr(x, "requires_grad", False)}
     try:
-        main = call.outputs()[0]
-        if isinstance(main, Tensor) and main.requires_grad:
-            main.backward(_upstream_gradient(main, case.unspecified))
+        outputs = [x for x in call.outputs() if isinstance(x, Tensor) and x.requires_grad]
+        if outputs:
+            torch.stack([_uneven_sum(x, case.unspecified) for x in outputs]).sum().backward()
     except (Exception, SystemExit) as error:
         observation.gradient_failure = as_failure(error, answers)
         return
+    cut_off = [name for name, tensor in tracked.items() if not tensor.requires_grad]
+    observation.changed = list(dict.fromkeys(observation.changed + cut_off))
     observation.gradients = {
         name: leaf.grad.to_dense()
         for name, leaf in (leaves | call.parameters).items()
@@ -179,9 +194,9 @@ def _add_gradients(
     }
 
 
-def _upstream_gradient(output: Tensor, unspecified: Tensor | None) -> Tensor:
-    """Uneven on purpose: a plain sum has no gradient through a softmax or a layer norm."""
+def _uneven_sum(output: Tensor, unspecified: Tensor | None) -> Tensor:
+    """A plain sum would have no gradient through a softmax or a layer norm."""
     uneven = torch.cos(1.7 * torch.arange(output.numel()) + 0.3).reshape(output.shape)
-    if unspecified is not None:
+    if unspecified is not None and uneven.shape[: unspecified.dim()] == unspecified.shape:
         uneven[unspecified] = 0
-    return uneven.to(output.dtype)
+    return (output * uneven).sum()

@@ -24,7 +24,7 @@ def show_report(headline: str, diagnosis: Diagnosis, *, passed: bool) -> None:
     )
     publish("\n".join([headline, *lines]), {"text/html": page})
     if comparison := diagnosis.comparison:
-        show(comparison.figure, comparison.text())
+        show(comparison.picture, comparison.text())
 
 
 def _as_html(lines: list[str]) -> str:

@@ -3,7 +3,7 @@
 Its tensors report torch's `meta` device, which every build has, but hold real values.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 SIMULATED = torch.device("meta")
 _CPU = torch.device("cpu")
@@ -30,6 +29,11 @@ def simulated_gpu() -> Iterator[torch.device]:
     """Within this block, `.to(device)` and `device=` work with the device that it yields."""
     with _PythonData(), _Operators():
         yield SIMULATED
+
+
+def to_simulated(tensor: Tensor) -> Tensor:
+    """Put a CPU tensor on the device from outside that block. They share their memory."""
+    return _OnDevice(tensor.detach())
 
 
 class _OnDevice(Tensor):
@@ -88,7 +92,8 @@ class _PythonData(TorchFunctionMode):
 
 
 def _run_operator(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    tensors = [leaf for leaf in tree_leaves((args, kwargs)) if isinstance(leaf, Tensor)]
+    tensors: list[Tensor] = []
+    _map_tensors(tensors.append, (args, kwargs))
     wrappers = {id(t.held): t for t in tensors if isinstance(t, _OnDevice)}
     if wrappers:
         _refuse_mixing(func, args, tensors)
@@ -106,7 +111,7 @@ def _run_operator(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
         written_in_place = any(tensor is given for given in tensors)
         return _OnDevice(tensor) if result_on_device and not written_in_place else tensor
 
-    return tree_map_only(Tensor, place, result)
+    return _map_tensors(place, result)
 
 
 def _refuse_mixing(func: Any, args: Any, tensors: list[Tensor]) -> None:
@@ -125,7 +130,18 @@ def _refuse_mixing(func: Any, args: Any, tensors: list[Tensor]) -> None:
 
 
 def _unwrap(tree: Any) -> Any:
-    return tree_map_only(_OnDevice, lambda wrapper: wrapper.held, tree)
+    return _map_tensors(lambda t: t.held if isinstance(t, _OnDevice) else t, tree)
+
+
+def _map_tensors(change: Callable[[Tensor], Any], tree: Any) -> Any:
+    # This runs three times for each operator, and torch's own tree_map would double a check's time.
+    if isinstance(tree, Tensor):
+        return change(tree)
+    if type(tree) in (list, tuple):
+        return type(tree)([_map_tensors(change, item) for item in tree])
+    if type(tree) is dict:
+        return {name: _map_tensors(change, item) for name, item in tree.items()}
+    return tree
 
 
 def _lists_to_tensors(index: Any) -> Any:

@@ -1,15 +1,21 @@
-"""What a notebook calls: `check`, `ready` and `progress`."""
+"""What a notebook calls: `set_up`, `check`, `ready` and `progress`."""
 
 import os
 import sys
 
+from attnlab.checks.attempt import try_answer
 from attnlab.checks.diagnose import Diagnosis, diagnose, explain_run, is_stub
-from attnlab.checks.judge import Verdict, judge
-from attnlab.checks.observation import Observation
-from attnlab.checks.observe import Answers, observe, run_on
+from attnlab.checks.observe import Answers, run_on
 from attnlab.checks.records import Record, lab_contracts, load_record
 from attnlab.checks.report import show_report
+from attnlab.checks.warm_up import warm_up
 from attnlab.devices import best_device
+
+
+def set_up() -> None:
+    """Load what the checks need, so that each of them answers at once."""
+    if not _is_grading():
+        warm_up()
 
 
 def check(exercise: str, points: float = 1, answers: Answers | None = None) -> float:
@@ -38,7 +44,7 @@ def ready(*exercises: str) -> bool:
 
     Never while nbgrader grades or validates, and not before each answer works at least in part.
     """
-    if os.environ.get("NBGRADER_EXECUTION"):
+    if _is_grading():
         return False
     answers = caller_namespace()
     verdicts = {name: try_answer(load_record(name), answers)[1] for name in exercises}
@@ -72,14 +78,13 @@ def progress(lab: str) -> None:
     show_report(headline, Diagnosis(lines), passed=not unfinished)
 
 
-def try_answer(record: Record, answers: Answers) -> tuple[list[Observation], Verdict]:
-    observed = [observe(record.contract, answers, case) for case in record.cases]
-    return observed, judge(record.contract, record.cases, record.expected, observed)
-
-
 def caller_namespace() -> Answers:
     """The globals of whoever called the function that calls this."""
     return sys._getframe(2).f_globals
+
+
+def _is_grading() -> bool:
+    return bool(os.environ.get("NBGRADER_EXECUTION"))
 
 
 def _first_failing(exercises: list[str], answers: Answers) -> str | None:

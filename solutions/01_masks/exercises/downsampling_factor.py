@@ -95,4 +95,7 @@ EXERCISE = Exercise(
             return own * math.prod(downsampling_factor(child) for child in encoder.children())
         """,
     },
+    harmless_mutants={
+        "if isinstance(layer, (nn.MaxPool2d, nn.Conv2d)):": "the same two types",
+    },
 )

@@ -106,4 +106,13 @@ EXERCISE = Exercise(
             return batch, widths
         """,
     },
+    harmless_mutants={
+        "batch = images[-1].new_zeros(len(images), channels, height, max(widths))": (
+            "all images share a device and dtype"
+        ),
+        "batch = images[0].new_zeros(len(widths), channels, height, max(widths))": (
+            "there is one width for each image"
+        ),
+        "channels, height, _ = images[-1].shape": "the images differ only in width",
+    },
 )

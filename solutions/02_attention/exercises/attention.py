@@ -153,6 +153,11 @@ EXERCISE = Exercise(
             {"v, weights": "v, scores"},
             "Your output is right, but the second result is the scores from before the softmax.",
         ),
+        Mistake(
+            "weights detached",
+            {"v, weights": "v, weights.detach()"},
+            "You return the weights detached. torch's own keep their gradient, so that a loss can be put on them too.",
+        ),
     ],
     right_answers={
         "einsum, scaling q": """
@@ -178,5 +183,9 @@ EXERCISE = Exercise(
             weights = scores.log_softmax(-1).exp()
             return (weights[..., None] * v[..., None, :, :]).sum(-2), weights
         """,
+    },
+    harmless_mutants={
+        "scores = q @ k.transpose(-1, -2) / math.sqrt(q.shape[-1])": "the same two axes",
+        "scores = q @ k.transpose(-2, -1) / math.sqrt(k.shape[-1])": "q and k share their size",
     },
 )

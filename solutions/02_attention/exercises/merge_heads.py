@@ -52,4 +52,7 @@ EXERCISE = Exercise(
         "contiguous view": "return x.permute(0, 2, 1, 3).contiguous().view(len(x), x.size(2), -1)",
         "einsum": 'return torch.einsum("bhld->blhd", x).flatten(2)',
     },
+    harmless_mutants={
+        "return x.transpose(2, 1).reshape(batch, length, num_heads * size)": "the same two axes",
+    },
 )

@@ -205,6 +205,11 @@ EXERCISE = Exercise(
             "You average the weights over the heads, as torch does by default. "
             "Here each head's weights are returned.",
         ),
+        Mistake(
+            "weights detached",
+            {"heads)), weights": "heads)), weights.detach()"},
+            "You return the weights detached. torch's own keep their gradient, so that a loss can be put on them too.",
+        ),
     ],
     right_answers={
         "a loop over heads": """
@@ -251,5 +256,9 @@ EXERCISE = Exercise(
                 outputs.append(torch.einsum("hqk,khd->qhd", all_weights[-1], v).flatten(1))
             return self.out_proj(torch.stack(outputs)), torch.stack(all_weights)
         """,
+    },
+    harmless_mutants={
+        "mask = padding if attn_mask is None else padding | mask": "mask is still attn_mask",
+        "mask = padding if mask is None else padding | attn_mask": "mask is still attn_mask",
     },
 )

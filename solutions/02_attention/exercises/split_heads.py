@@ -64,4 +64,15 @@ EXERCISE = Exercise(
             return heads
         """,
     },
+    harmless_mutants={
+        "return x.reshape(batch, length, num_heads, channels // num_heads).transpose(2, 1)": (
+            "the same two axes"
+        ),
+        "return x.reshape(batch, length, num_heads, channels // num_heads).transpose_(1, 2)": (
+            "it changes a new view, not x"
+        ),
+        "return x.view(batch, length, num_heads, channels // num_heads).transpose(1, 2)": (
+            "cutting one axis in two never needs a copy"
+        ),
+    },
 )

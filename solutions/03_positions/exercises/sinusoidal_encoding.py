@@ -118,4 +118,10 @@ EXERCISE = Exercise(
             return torch.tensor(rows).reshape(*positions.shape, dim).to(positions.device)
         """,
     },
+    harmless_mutants={
+        "k = torch.arange(dim / 2, device=positions.device)": "dim is even",
+        "return torch.stack([angles.sin(), angles.cos_()], dim=-1).flatten(-2)": (
+            "the angles are not used again"
+        ),
+    },
 )

@@ -89,4 +89,13 @@ EXERCISE = Exercise(
             return np.asarray((picture / picture.max()).detach().to("cpu"))
         """,
     },
+    harmless_mutants={
+        "grid = detached(weights).detach().cpu().reshape(grid_height, -1).numpy()": (
+            "detached twice"
+        ),
+        "grid = weights.detach().cpu().view(grid_height, -1).numpy()": (
+            "cutting one axis in two never needs a copy"
+        ),
+        "resized = cv2.resize(grid, size)": "bilinear is the default",
+    },
 )

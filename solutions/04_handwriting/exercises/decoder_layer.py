@@ -195,6 +195,11 @@ EXERCISE = Exercise(
             "Your output is right, but you return the self-attention's weights. "
             "We want to see where the layer looks in the image.",
         ),
+        Mistake(
+            "weights detached",
+            {"return x, weights": "return x, weights.detach()"},
+            "You return the weights detached. torch's own keep their gradient, so that a loss can be put on them too.",
+        ),
     ],
     right_answers={
         "positional masks, and a loop": """
@@ -219,5 +224,8 @@ EXERCISE = Exercise(
             network = nn.Sequential(self.linear1, nn.ReLU(), self.linear2)
             return self.norm3(tgt + network(tgt)), per_head.mean(1)
         """,
+    },
+    harmless_mutants={
+        "x = self.norm3(x + self.linear2(F.relu_(self.linear1(x))))": "it overwrites a temporary",
     },
 )

@@ -173,4 +173,11 @@ EXERCISE = Exercise(
             return [row[1 : 1 + n].tolist() for row, n in zip(table, lengths)]
         """,
     },
+    harmless_mutants={
+        "best = decode(tokens)[:, -1].argmax(dim=1)": "axis 1 is the last",
+        "ended = torch.zeros(len(tokens), dtype=torch.bool, device=start.device)": (
+            "tokens is still start"
+        ),
+        "ended |= best == end_id": "the flags are the answer's own",
+    },
 )

@@ -119,4 +119,7 @@ EXERCISE = Exercise(
             return np.mean([guess == truth for guess, truth in pairs if truth != pad_id])
         """,
     },
+    harmless_mutants={
+        "correct = detached(logits).argmax(dim=-1) == targets": "argmax has no gradient",
+    },
 )
