@@ -6,8 +6,8 @@ The last line is JSON. `slowest_s` includes each kernel's first check, and drawi
 import json
 import statistics
 import time
+from typing import Any
 
-from jupyter_client.blocking import BlockingKernelClient
 from jupyter_client.manager import run_kernel
 
 from attngrade.answers import with_body, with_edits
@@ -17,7 +17,7 @@ from attnlab.paths import COURSE
 BUDGET_S = 0.5
 
 
-def execute(kernel: BlockingKernelClient, code: str) -> float:
+def execute(kernel: Any, code: str) -> float:
     started = time.perf_counter()
     reply = kernel.execute_interactive(code, output_hook=lambda message: None, timeout=120)
     if reply["content"]["status"] != "ok":

@@ -10,7 +10,7 @@ You need basic PyTorch: tensors, broadcasting and `nn.Module`. A laptop is enoug
 | [01 Lines, padding and masks](01_masks/01_masks.ipynb) | batches of handwritten lines, and masks | 55 |
 | [02 Attention from scratch](02_attention/02_attention.ipynb) | multi-head attention, equal to torch's | 80 |
 | [03 Where a token is](03_positions/03_positions.ipynb) | 1D, 2D and rotary positions | 70 |
-| [04 Read a line](04_handwriting/04_handwriting.ipynb) | a transformer that reads real digits | 115 |
+| [04 Read a line](04_handwriting/04_handwriting.ipynb) | a transformer that reads real digits | 95 |
 
 ## How a lab works
 

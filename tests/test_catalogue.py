@@ -5,15 +5,15 @@ import functools
 import numpy as np
 import pytest
 import torch
-from helpers import cell, each_exercise, edited, grading, namespace, released, spec, written
 from torch import Tensor
 
 from attngrade.answers import solution_body
 from attngrade.labs import lab_of
+from attnlab.checks.attempt import try_answer
 from attnlab.checks.diagnose import diagnose
 from attnlab.checks.judge import same_value
 from attnlab.checks.records import load_record
-from attnlab.checks.attempt import try_answer
+from helpers import cell, each_exercise, edited, grading, namespace, released, spec, written
 
 LARGE = 5  # lines of reference
 

@@ -1,12 +1,11 @@
-"""Mistakes that nobody catalogued: every mutant of a reference is caught, or known to be harmless."""
-
-from helpers import each_exercise, grading, namespace, spec, written
-from mutation import mutants
+"""Mistakes that nobody catalogued: each mutant of a reference is caught, or known harmless."""
 
 from attngrade.answers import solution_body
 from attngrade.labs import lab_of
 from attnlab.checks.attempt import try_answer
 from attnlab.checks.records import Record, load_record
+from helpers import each_exercise, grading, namespace, spec, written
+from mutation import mutants
 
 
 class Detacher:

@@ -9,7 +9,7 @@ from string import Template
 
 from nbgrader.converters import GenerateAssignment
 from nbgrader.coursedir import CourseDirectory
-from traitlets.config import PyFileConfigLoader
+from traitlets.config.loader import PyFileConfigLoader
 
 from attngrade.labs import all_labs
 from attngrade.notebooks import write_lab

@@ -18,7 +18,8 @@ GREY, WHITE, INK = "#d4d4d4", "#ffffff", "#222222"
 
 class Diagram:
     def __init__(self, width: float, height: float) -> None:
-        self.figure = new_figure(width, height, layout="none")
+        self.figure = new_figure(width, height)
+        self.figure.set_layout_engine("none")
         self.axes = self.figure.add_axes((0, 0, 1, 1))
         self.axes.set(xlim=(0, width), ylim=(height, 0))
         self.axes.set_axis_off()

@@ -30,7 +30,7 @@ _earned"""
 
 
 def write_lab(lab: Lab, parent: Path) -> Path:
-    """Write the lab's solution notebook and what must lie beside it. Returns the notebook's path."""
+    """Write the lab's solution notebook and its `earlier.py`. Returns the notebook's path."""
     folder = parent / lab.name
     folder.mkdir(parents=True, exist_ok=True)
     if lab.builds_on_earlier_labs:

@@ -12,7 +12,7 @@ real and what is padding. That is the job of a **mask**.
 - work out how much a convolutional encoder shrinks an image;
 - build the masks that hide padded tokens, padded pixels and the future.
 
-**Time.** About 55 minutes: five exercises and two written questions.
+**Time.** About 55 minutes for five exercises and two written questions, plus the reading.
 
 **Three rules hold in every lab**, and the checks test them:
 

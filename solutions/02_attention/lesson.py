@@ -12,7 +12,7 @@ at a time, and end with a module that gives the same outputs and gradients as to
 - write scaled dot-product attention, and say why it is scaled;
 - split a vector into heads, and put multi-head attention together.
 
-**Time.** About 80 minutes: five exercises and two written questions.
+**Time.** About 80 minutes for five exercises and two written questions, plus the reading.
 
 As before, `True` in a mask means blocked, inputs stay unchanged, and new tensors follow their
 inputs' device. An answer that calls torch's own attention earns nothing. `softmax` and `nn.Linear`

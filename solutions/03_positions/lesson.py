@@ -12,7 +12,7 @@ this lab you see why, and give it a sense of position in three ways.
 - turn a grid of features into a sequence that does not depend on the batch's padding;
 - rotate queries and keys, so that their scores depend on the distance between them.
 
-**Time.** About 70 minutes: four exercises and two written questions.
+**Time.** About 70 minutes for four exercises and two written questions, plus the reading.
 
 As before, inputs stay unchanged, and new tensors follow their inputs' device. `earlier.py`, beside
 this notebook, holds our answers to labs 01 and 02.

@@ -13,7 +13,7 @@ is a small version of the Document Attention Network (DAN).
 - measure it honestly, on writers that it has never seen;
 - see where it looks, and study where it fails.
 
-**Time.** About 115 minutes: six exercises and two written questions. Training takes under a minute on
+**Time.** About 95 minutes for six exercises and two written questions, plus the reading. Training takes under a minute on
 two cores.
 
 ![The encoder turns the image into a sequence of features. The decoder reads them, with the tokens so far, and predicts the next token.](figures/architecture.png)
@@ -82,11 +82,11 @@ class Encoder(nn.Module):
             conv_block(64, 64, kernel=3, stride=1),
             conv_block(64, dim, kernel=3, stride=2),
         )
-        self.to(memory_format=torch.channels_last)  # the same numbers, in a faster layout
 
     def forward(self, batch: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
         """(B, 1, H, W) and (B,) to the memory (B, Li, dim) and its padding mask (B, Li)."""
-        features, factor = batch, 1
+        features = batch.to(memory_format=torch.channels_last)  # the same, in a faster layout
+        factor = 1
         for block in self.blocks:
             features = block(features)
             factor *= downsampling_factor(block)
@@ -549,7 +549,7 @@ def train_reader(
     return reader.eval()
 
 
-STEPS = 1500
+STEPS = 1300
 
 if attnlab.ready(*TO_TRAIN):
     print("Training on:", best_device())

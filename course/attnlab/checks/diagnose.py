@@ -26,7 +26,7 @@ class Diagnosis:
 
 def is_stub(observed: list[Observation]) -> bool:
     failures = [observation.run.failure for observation in observed]
-    return all(failure and failure.type == "NotImplementedError" for failure in failures)
+    return all(f and (f.type, f.message) == ("NotImplementedError", "") for f in failures)
 
 
 def diagnose(record: Record, observed: list[Observation], verdict: Verdict) -> Diagnosis:

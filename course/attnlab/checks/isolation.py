@@ -5,21 +5,29 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 from IPython.utils.capture import CapturedIO, capture_output
+
+_backends: Any = torch.backends
+_KERNELS_WITH_A_PRECISION = (
+    _backends.mkldnn.matmul,
+    _backends.mkldnn.conv,
+    _backends.cuda.matmul,
+    _backends.cudnn.conv,
+)
 
 
 @contextmanager
 def default_settings() -> Iterator[None]:
     """Run under torch's defaults, then put back the student's settings and random state."""
     with ExitStack() as stack:
-        for setter, current, default in (
-            (torch.set_default_dtype, torch.get_default_dtype(), torch.float32),
-            (torch.set_float32_matmul_precision, torch.get_float32_matmul_precision(), "highest"),
-        ):
-            stack.callback(setter, current)
-            setter(default)
+        stack.callback(torch.set_default_dtype, torch.get_default_dtype())
+        torch.set_default_dtype(torch.float32)
+        for kernels in _KERNELS_WITH_A_PRECISION:
+            stack.callback(setattr, kernels, "fp32_precision", kernels.fp32_precision)
+            kernels.fp32_precision = "ieee"
         if (device := torch.get_default_device()).type != "cpu":
             stack.callback(torch.set_default_device, device)
             torch.set_default_device(None)

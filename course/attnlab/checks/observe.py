@@ -57,7 +57,7 @@ def observe_further(
 
 def run_on(device: torch.device, contract: Contract, answers: Answers, case: Case) -> Run:
     """Call the answer once on a real device."""
-    with default_settings(), captured_output(), torch.backends.cudnn.flags(allow_tf32=False):
+    with default_settings(), captured_output():
         return _Call(contract, answers, case, device).run()
 
 

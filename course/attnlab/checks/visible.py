@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Any
 
 from attnlab.checks.attempt import try_answer
 from attnlab.checks.diagnose import Diagnosis, diagnose, explain_run, is_stub
@@ -78,7 +79,7 @@ def progress(lab: str) -> None:
     show_report(headline, Diagnosis(lines), passed=not unfinished)
 
 
-def caller_namespace() -> Answers:
+def caller_namespace() -> dict[str, Any]:
     """The globals of whoever called the function that calls this."""
     return sys._getframe(2).f_globals
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from IPython.core.getipython import get_ipython
@@ -14,11 +14,9 @@ from torch import Tensor
 DPI = 100
 
 
-def new_figure(
-    width: float, height: float, layout: Literal["constrained", "none"] = "constrained"
-) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     """Always on white, so that its black text can be read in a dark theme too."""
-    return Figure(figsize=(width, height), dpi=DPI, facecolor="white", layout=layout)
+    return Figure(figsize=(width, height), dpi=DPI, facecolor="white", layout="constrained")
 
 
 def as_png(figure: Figure | Image) -> bytes:

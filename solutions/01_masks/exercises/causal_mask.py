@@ -48,7 +48,8 @@ EXERCISE = Exercise(
         Mistake(
             "additive",
             {COMPARISON: f"torch.where({COMPARISON}, -math.inf, 0.0)"},
-            "Your mask holds 0 and -inf, the kind that is added to scores. Ours hold True and False.",
+            "Your mask holds 0 and -inf, the kind that is added to scores. Ours hold True and "
+            "False.",
         ),
         Mistake(
             "floats for booleans",

@@ -73,10 +73,9 @@ EXERCISE = Exercise(
         ),
         Mistake(
             "additive",
-            {
-                "positions >= lengths[:, None]": "torch.where(positions >= lengths[:, None], -math.inf, 0.0)"
-            },
-            "Your mask holds 0 and -inf, the kind that is added to scores. Ours hold True and False.",
+            {"return ": "return torch.where(", "None]": "None], -math.inf, 0.0)"},
+            "Your mask holds 0 and -inf, the kind that is added to scores. Ours hold True and "
+            "False.",
         ),
         Mistake(
             "floats for booleans",

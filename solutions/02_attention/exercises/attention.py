@@ -38,8 +38,9 @@ def cases(
         case(MASKED, "a causal mask", (batch,), causal, (keys, keys)),
         case(MASKED, "one mask for each line", (batch, heads), draw.mask(batch, 1, 1, keys)),
         case(MASKED, "a mask that blocks nothing", (batch,), torch.zeros(queries, keys).bool()),
+        case(MASKED, "very negative scores", (batch,), draw.mask(queries, keys), offset=-19),
         case(EXTREME, "large scores", (batch,), offset=18),
-        case(EXTREME, "very negative scores", (batch,), draw.mask(queries, keys), offset=-19),
+        case(EXTREME, "very negative scores", (batch,), offset=-19),
         case(EXTREME, "tiny queries and values", (batch,), scale=1e-4),
         case(EXTREME, "a single query", (heads, batch), lengths=(1, keys)),
         case(EXTREME, "a single key", (heads, batch), lengths=(queries, 1)),
@@ -156,7 +157,8 @@ EXERCISE = Exercise(
         Mistake(
             "weights detached",
             {"v, weights": "v, weights.detach()"},
-            "You return the weights detached. torch's own keep their gradient, so that a loss can be put on them too.",
+            "You return the weights detached. torch's own keep their gradient, so that a loss can "
+            "be put on them too.",
         ),
     ],
     right_answers={

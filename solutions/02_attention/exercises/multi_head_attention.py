@@ -87,7 +87,8 @@ EXERCISE = Exercise(
         Mistake(
             "not scaled",
             {ATTEND: "attention(q * math.sqrt(q.shape[-1]), k, v, mask)"},
-            "Your weights match scores that are not scaled at all. `attention` would do it for you.",
+            "Your weights match scores that are not scaled at all. `attention` would do it for "
+            "you.",
         ),
         Mistake(
             "split with no transpose",
@@ -133,12 +134,14 @@ EXERCISE = Exercise(
         Mistake(
             "values made from the keys",
             {"self.v_proj(value)": "self.v_proj(key)"},
-            "Your values are computed from `key`. The two are often the same tensor, but not always.",
+            "Your values are computed from `key`. The two are often the same tensor, but not "
+            "always.",
         ),
         Mistake(
             "keys made from the values",
             {"self.k_proj(key)": "self.k_proj(value)"},
-            "Your keys are computed from `value`. The two are often the same tensor, but not always.",
+            "Your keys are computed from `value`. The two are often the same tensor, but not "
+            "always.",
         ),
         Mistake(
             "masks ignored",
@@ -208,7 +211,8 @@ EXERCISE = Exercise(
         Mistake(
             "weights detached",
             {"heads)), weights": "heads)), weights.detach()"},
-            "You return the weights detached. torch's own keep their gradient, so that a loss can be put on them too.",
+            "You return the weights detached. torch's own keep their gradient, so that a loss can "
+            "be put on them too.",
         ),
     ],
     right_answers={

@@ -79,7 +79,8 @@ EXERCISE = Exercise(
         Mistake(
             "halves for interleaving",
             {JOINED: "torch.cat([t[..., i::2] for t in (rows, columns) for i in (0, 1)], dim=-1)"},
-            "Within each half, you have all the sines and then all the cosines. They should alternate.",
+            "Within each half, you have all the sines and then all the cosines. They should "
+            "alternate.",
         ),
         Mistake(
             "row and column interleaved",

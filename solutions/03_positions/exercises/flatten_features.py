@@ -67,7 +67,8 @@ EXERCISE = Exercise(
         Mistake(
             "mask not flattened",
             {"mask.flatten(1)": "mask"},
-            "Your sequence is right, but the mask is still a grid. It needs one entry for each cell.",
+            "Your sequence is right, but the mask is still a grid. It needs one entry for each "
+            "cell.",
         ),
         Mistake(
             "features overwritten",

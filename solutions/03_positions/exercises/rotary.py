@@ -98,7 +98,8 @@ EXERCISE = Exercise(
         Mistake(
             "added, not turned",
             {INTERLEAVED: "x + encoding"},
-            "You add the sinusoidal encoding to `x`. Rotary positions add nothing: they turn each pair.",
+            "You add the sinusoidal encoding to `x`. Rotary positions add nothing: they turn each "
+            "pair.",
         ),
     ],
     right_answers={

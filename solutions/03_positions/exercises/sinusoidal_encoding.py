@@ -67,7 +67,8 @@ EXERCISE = Exercise(
         Mistake(
             "integer division",
             {"(-2 * k / dim)": "(-(2 * k // dim)).float()"},
-            "All your clocks turn at the same speed. Does an integer division round the exponent to 0?",
+            "All your clocks turn at the same speed. Does an integer division round the exponent "
+            "to 0?",
         ),
         Mistake(
             "base 1,000",

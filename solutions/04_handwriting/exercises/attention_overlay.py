@@ -38,7 +38,8 @@ EXERCISE = Exercise(
         Mistake(
             "nearest neighbour",
             {"INTER_LINEAR": "INTER_NEAREST"},
-            "Your picture is made of flat blocks, as with nearest-neighbour resizing. Blend linearly.",
+            "Your picture is made of flat blocks, as with nearest-neighbour resizing. Blend "
+            "linearly.",
         ),
         Mistake(
             "bicubic",
@@ -64,9 +65,7 @@ EXERCISE = Exercise(
         ),
         Mistake(
             "a tensor returned",
-            {
-                "return resized / resized.max()": "return weights.new_tensor(resized / resized.max())"
-            },
+            {"resized / resized.max()": "weights.new_tensor(resized / resized.max())"},
             "Your picture is a tensor. Return it as a NumPy array.",
         ),
         Mistake(

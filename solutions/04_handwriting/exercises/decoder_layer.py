@@ -86,7 +86,8 @@ EXERCISE = Exercise(
                 STEP_2: "x = x + self.norm2(seen)",
                 "self.norm3(x + ": "x + self.norm3(",
             },
-            "You normalise each step's result and then add its input. Add first, and normalise the sum.",
+            "You normalise each step's result and then add its input. Add first, and normalise "
+            "the sum.",
         ),
         Mistake(
             "cross-attention first",
@@ -102,7 +103,8 @@ EXERCISE = Exercise(
         Mistake(
             "no residuals",
             {"tgt + recalled": "recalled", "x + seen": "seen", "x + self.linear2": "self.linear2"},
-            "Each of your steps replaces its input. It should be added to that input before the norm.",
+            "Each of your steps replaces its input. It should be added to that input before the "
+            "norm.",
         ),
         Mistake(
             "no residual around the feed-forward",
@@ -186,8 +188,8 @@ EXERCISE = Exercise(
         Mistake(
             "token padding on the memory",
             {"=memory_key_padding_mask": "=tgt_key_padding_mask"},
-            "Your cross-attention gets the tokens' padding mask. A padding mask describes the keys, "
-            "and here those are the memory.",
+            "Your cross-attention gets the tokens' padding mask. A padding mask describes the "
+            "keys, and here those are the memory.",
         ),
         Mistake(
             "self-attention weights returned",
@@ -198,7 +200,8 @@ EXERCISE = Exercise(
         Mistake(
             "weights detached",
             {"return x, weights": "return x, weights.detach()"},
-            "You return the weights detached. torch's own keep their gradient, so that a loss can be put on them too.",
+            "You return the weights detached. torch's own keep their gradient, so that a loss can "
+            "be put on them too.",
         ),
     ],
     right_answers={

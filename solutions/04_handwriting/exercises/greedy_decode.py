@@ -82,7 +82,8 @@ EXERCISE = Exercise(
         Mistake(
             "not trimmed",
             {TRIMMED: "line"},
-            "Your lines keep their end token and whatever came after it. Cut each at its first end token.",
+            "Your lines keep their end token and whatever came after it. Cut each at its first "
+            "end token.",
         ),
         Mistake(
             "end tokens filtered out",
@@ -93,13 +94,14 @@ EXERCISE = Exercise(
         Mistake(
             "an end assumed",
             {" if end_id in line else line": ""},
-            "It fails on a line that reaches the step limit without an end token. Keep such a line whole.",
+            "It fails on a line that reaches the step limit without an end token. Keep such a "
+            "line whole.",
         ),
         Mistake(
             "one step short",
             {"range(max_steps)": "range(max_steps - 1)"},
-            "A line that reaches the limit is one token short. The start token is not a step, and such a "
-            "line has no end token to drop.",
+            "A line that reaches the limit is one token short. The start token is not a step, and "
+            "such a line has no end token to drop.",
         ),
         Mistake(
             "one step too many",
@@ -115,8 +117,8 @@ EXERCISE = Exercise(
         Mistake(
             "only the newest token fed",
             {"decode(tokens)": "decode(tokens[:, -1:])"},
-            "You give `decode` only the newest token. It remembers nothing between calls, and needs "
-            "all the tokens so far.",
+            "You give `decode` only the newest token. It remembers nothing between calls, and "
+            "needs all the tokens so far.",
         ),
         Mistake(
             "lowest logit",
@@ -131,7 +133,8 @@ EXERCISE = Exercise(
         Mistake(
             "never stops early",
             {"if ended.all():\n        break": "pass"},
-            "Your lines are right, but you always take `max_steps` steps. Stop once every line has ended.",
+            "Your lines are right, but you always take `max_steps` steps. Stop once every line "
+            "has ended.",
         ),
         Mistake(
             "ends forgotten",
@@ -166,7 +169,8 @@ EXERCISE = Exercise(
             table = start.repeat(1, max_steps + 1)
             lengths = torch.full_like(start[:, 0], max_steps)
             for step in range(max_steps):
-                table[:, step + 1] = decode(table[:, : step + 1])[:, step].softmax(-1).topk(1)[1][:, 0]
+                odds = decode(table[:, : step + 1])[:, step].softmax(-1)
+                table[:, step + 1] = odds.topk(1).indices[:, 0]
                 lengths[(table[:, step + 1] == end_id) & (lengths == max_steps)] = step
                 if (lengths < max_steps).all():
                     break

@@ -58,7 +58,8 @@ EXERCISE = Exercise(
         Mistake(
             "no positions",
             {f" + {POSITIONS}": ""},
-            "Your tokens get no positions, so the decoder cannot tell how far along the line it is.",
+            "Your tokens get no positions, so the decoder cannot tell how far along the line it "
+            "is.",
         ),
         Mistake(
             "token ids as positions",
@@ -108,8 +109,8 @@ EXERCISE = Exercise(
         Mistake(
             "memory padding passed as memory_mask",
             {PADDING: "memory_mask=memory_padding"},
-            "`memory_padding` arrives as the layer's `memory_mask`, which has a row for each token. "
-            "Which of the layer's masks has a row for each line? Pass it by name.",
+            "`memory_padding` arrives as the layer's `memory_mask`, which has a row for each "
+            "token. Which of the layer's masks has a row for each line? Pass it by name.",
         ),
         Mistake(
             "first layer only",
@@ -125,7 +126,8 @@ EXERCISE = Exercise(
         Mistake(
             "no prediction",
             {"reader.predict(x)": "x"},
-            "You return the last layer's vectors. One more part of the reader turns them into logits.",
+            "You return the last layer's vectors. One more part of the reader turns them into "
+            "logits.",
         ),
         Mistake(
             "probabilities for logits",

@@ -82,7 +82,8 @@ EXERCISE = Exercise(
         Mistake(
             "averaged by line",
             {
-                LOSS: f"({EACH}.view(len(tokens), -1).sum(1) / (tokens[:, 1:] != pad_id).sum(1)).mean()"
+                LOSS: f"({EACH}.view(len(tokens), -1).sum(1)"
+                " / (tokens[:, 1:] != pad_id).sum(1)).mean()"
             },
             "You average each line and then the lines, so a short line's tokens weigh more. "
             "Take one mean over all the real targets.",
@@ -105,7 +106,8 @@ EXERCISE = Exercise(
         Mistake(
             "a float returned",
             {LOSS: f"{LOSS}.item()"},
-            "You return a Python number. Training calls `backward` on the loss, so it must stay a tensor.",
+            "You return a Python number. Training calls `backward` on the loss, so it must stay a "
+            "tensor.",
         ),
     ],
     right_answers={

@@ -74,7 +74,8 @@ EXERCISE = Exercise(
         Mistake(
             "padding in the numerator",
             {MEAN: "(correct.sum() / real.sum())"},
-            "You divide by the real targets, but a pad that is predicted as a pad still counts as right.",
+            "You divide by the real targets, but a pad that is predicted as a pad still counts as "
+            "right.",
         ),
         Mistake(
             "averaged by line",

@@ -29,7 +29,7 @@ class SmallReader(nn.Module):
 
 
 class ScriptedDecoder:
-    """Stands for a model. It follows its script while it is fed what it wrote, and strays if not."""
+    """Stands for a model. It keeps to its script as long as it is fed what it wrote."""
 
     def __init__(self, script: Tensor, start: Tensor, max_steps: int) -> None:
         self.script, self.start, self.max_steps = script, start.clone(), max_steps

@@ -1,0 +1,24 @@
+# From this folder: conda env create -f environment.yml && conda activate attnlab && attnlab start
+name: attnlab
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - ipykernel>=6.29
+  - ipython>=8.20
+  - jupyterlab>=4.2,<5
+  - jupytext>=1.16,<2
+  - matplotlib-base>=3.8,<4
+  - msgspec>=0.18,<1
+  - nbclient>=0.10
+  - nbformat>=5.10,<6
+  - nbgrader>=0.9.5,<0.10
+  - numpy>=1.26,<3
+  - pillow>=10.1
+  - py-opencv>=4.10,<6
+  - pytorch>=2.11,<3
+  - rapidfuzz>=3
+  - pip
+  - pip:
+      - --editable .
