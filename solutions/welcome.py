@@ -20,7 +20,8 @@ You need basic PyTorch: tensors, broadcasting and `nn.Module`. A laptop is enoug
    the mistake if it knows it. Stuck? Open the folded hints, one at a time.
 4. Answer the written questions at the end: double-click `YOUR ANSWER HERE`.
 
-Each lab starts from our answers to the earlier ones, so one hard exercise never holds you back.
+Each lab starts from our answers to the earlier ones, so a hard exercise in one lab does not hold
+you back in the next.
 
 ## Before you hand in
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from attnlab.checks.contract import Case, Output
+from attnlab.checks.contract import TOLERANCE, Case, Output
 
-__all__ = ["Case", "Draw", "Exercise", "Mistake", "Output"]
+__all__ = ["TOLERANCE", "Case", "Draw", "Exercise", "Mistake", "Output"]
 
 
 class Draw:

@@ -11,8 +11,8 @@ from attngrade.cases import hidden_cases
 from attngrade.labs import lab_of
 from attngrade.settings import class_seed
 from attnlab.checks.attempt import try_answer
-from attnlab.checks.diagnose import Diagnosis
-from attnlab.checks.judge import Aspect, Verdict
+from attnlab.checks.diagnose import Diagnosis, failed_checks_line
+from attnlab.checks.judge import Verdict
 from attnlab.checks.observe import observe
 from attnlab.checks.records import Record, load_record
 from attnlab.checks.report import show_report
@@ -24,7 +24,7 @@ def grade(exercise: str, points: float) -> float:
     shell = get_ipython()
     seed = class_seed(Path(shell.starting_dir) if shell else Path.cwd())
     verdict, retried = GradingCases(exercise, seed).verdict(caller_namespace())
-    lines = [f"Failed check: {name}." for name in _failed_checks(verdict)]
+    lines = [] if verdict.passed else [failed_checks_line(verdict)]
     if retried:
         lines.append("Graded with our answers to the earlier exercises, so one slip costs once.")
     score = verdict.score(points)
@@ -70,10 +70,3 @@ class GradingCases:
             for name in names:
                 answers.pop(name, None)
             answers.update(own)
-
-
-def _failed_checks(verdict: Verdict) -> list[str]:
-    if verdict.first_fault is Aspect.CALLS:
-        return [Aspect.CALLS.value]
-    topics = [topic for topic, holds in verdict.topics.items() if not holds]
-    return topics + [rule.value for rule, holds in verdict.rules.items() if not holds]

@@ -38,7 +38,7 @@ def padding_mask(lengths: Tensor, max_len: int) -> Tensor:
 
 
 def image_padding_mask(features: Tensor, widths: Tensor, factor: int) -> Tensor:
-    """Mark the cells of a feature grid that cover nothing but padding.
+    """Mark the cells of a feature grid that stand for nothing but padding.
 
     features: (B, C, H, W), the encoder's output
     widths:   long (B,), each line's width in pixels

@@ -39,7 +39,7 @@ def padding_mask(lengths: Tensor, max_len: int) -> Tensor:
 
 
 def image_padding_mask(features: Tensor, widths: Tensor, factor: int) -> Tensor:
-    """Mark the cells of a feature grid that cover nothing but padding.
+    """Mark the cells of a feature grid that stand for nothing but padding.
 
     features: (B, C, H, W), the encoder's output
     widths:   long (B,), each line's width in pixels
@@ -78,7 +78,7 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> tu
     q:       (..., Lq, d)
     k:       (..., Lk, d)
     v:       (..., Lk, dv)
-    mask:    bool, broadcasts to (..., Lq, Lk), and leaves each query at least one key
+    mask:    bool, broadcasts to (..., Lq, Lk)
     returns: output (..., Lq, dv), and weights (..., Lq, Lk)
     """
     scores = q @ k.transpose(-2, -1) / math.sqrt(q.shape[-1])

@@ -20,6 +20,10 @@ MAX_DIGITS = 5
 _TRAINING_LENGTH_ODDS = torch.tensor([1.0, 1.0, 1.0, 1.0, 12.0])
 # How far each entry of the affine map may stray: scale, slant and shift.
 _JITTER = torch.tensor([[0.12, 0.16, 0.10], [0.16, 0.12, 0.10]])
+_CENTRES = (2 * torch.arange(DIGIT_SIZE) + 1) / DIGIT_SIZE - 1
+_PIXEL_CENTRES = torch.stack(
+    torch.broadcast_tensors(_CENTRES, _CENTRES[:, None], torch.ones(())), -1
+)
 
 
 def load_digits(split: Split, count: int) -> tuple[Tensor, Tensor]:
@@ -90,7 +94,8 @@ def _join(
     digits = _as_images(pixels[indices])
     if jitter is not None:
         noise = 2 * torch.rand(len(digits), 2, 3, generator=jitter) - 1
-        grid = F.affine_grid(torch.eye(2, 3) + noise * _JITTER, list(digits.shape), False)
+        # One product for the whole batch: F.affine_grid would take a twentieth of a training step.
+        grid = torch.einsum("nij,yxj->nyxi", torch.eye(2, 3) + noise * _JITTER, _PIXEL_CENTRES)
         digits = F.grid_sample(digits, grid, align_corners=False)
     strip = digits.permute(1, 2, 0, 3).flatten(2)
     images = strip.split([DIGIT_SIZE * length for length in lengths], dim=-1)

@@ -2,7 +2,8 @@
 r"""
 # Lab 01: lines, padding and masks
 
-In lab 04 you will train a model that reads lines of handwriting. Lines differ in length, but a
+In lab 04 you will train a model that reads lines of handwriting: the **reader**.
+Lines differ in length, but a
 batch is one rectangular tensor, so short lines must be padded. The model must then be told what is
 real and what is padding. That is the job of a **mask**.
 
@@ -136,8 +137,9 @@ encoder = nn.Sequential(
 )
 
 if attnlab.ready():
-    for depth in (0, 1, 3, 5, 7):
-        print(f"after {depth} layers: (C, H, W) =", tuple(encoder[:depth](images[1]).shape))
+    for count in range(5):
+        features = encoder[: 2 * count](images[1])
+        print(f"after {count} convolutions: (C, H, W) =", tuple(features.shape))
 
 # %% [markdown]
 r"""
@@ -258,7 +260,7 @@ r"""
 ## 4. Masking padded pixels
 
 The padding in an image is blank, so you might hope that its features are zero and do no harm. Look at
-the shortest line, padded to 160 pixels. Only its first two feature columns come from the digit.
+the shortest line, padded to 160 pixels. Only its first two feature columns stand for the digit.
 """
 
 # %%
@@ -269,10 +271,10 @@ if attnlab.ready("pad_lines"):
 
 # %% [markdown]
 r"""
-Every convolution adds a bias, so blank paper gives features like any others. They need a mask too.
+These convolutions add a bias, so blank paper gives features like any others. They need a mask too.
 
-The widths are in pixels, but the mask is over the feature grid. Column $x$ of the grid covers the
-pixels from $xf$ to $xf + f - 1$. It is real if it covers **any** real pixel, so a line $W_b$ pixels wide
+The widths are in pixels, but the mask is over the feature grid. Column $x$ of the grid stands for the
+pixels from $xf$ to $xf + f - 1$. It is real if **any** of those is real, so a line $W_b$ pixels wide
 has $\lceil W_b / f \rceil$ real columns:
 
 $$\text{mask}[b, y, x] = \big(x \ge \lceil W_b / f \rceil\big)$$
@@ -290,8 +292,8 @@ Count each line's real columns. That gives a mask over columns, which is the sam
 </details>
 <details><summary>Hint 2: rounding up</summary>
 
-`//` rounds down. To round up, first add the largest number that leaves exact multiples of `factor`
-where they were. Try your formula by hand on widths 32 and 33, with a factor of 16.
+`//` rounds down. To round up, add something before you divide. With a factor of 16, a width of 32
+must still give 2, and 33 must give 3.
 
 </details>
 <details><summary>Hint 3: nearly there</summary>
@@ -304,7 +306,7 @@ where they were. Try your formula by hand on widths 32 and 33, with a factor of 
 
 # %% nbgrader={"grade_id": "image_padding_mask", "solution": true}
 def image_padding_mask(features: Tensor, widths: Tensor, factor: int) -> Tensor:
-    """Mark the cells of a feature grid that cover nothing but padding.
+    """Mark the cells of a feature grid that stand for nothing but padding.
 
     features: (B, C, H, W), the encoder's output
     widths:   long (B,), each line's width in pixels
@@ -342,6 +344,7 @@ if attnlab.ready():
 
 # %% [markdown]
 r"""
+Inside the reader, each position gathers information by looking at the others. Lab 02 shows how.
 A **causal mask** prevents the cheating. Row $i$ is the position that looks, and column $j$ is the
 position that it looks at. A position may see itself and the past:
 
@@ -400,15 +403,15 @@ r"""
 ### Question 1 (2 points)
 
 A friend says: "Padding is all zeros, so it cannot affect the result. We can skip the image mask."
-Give the reason that this is wrong. Then say what could happen to one line's reading when it is put
-in a different batch. Two to four sentences are enough.
+The friend even takes every bias out of the encoder. Look again at the third column of features in
+section 4: would it then be zero? And what could happen to one line's reading when it is put in a
+different batch? Two to four sentences are enough.
 
 === BEGIN MARK SCHEME ===
 
 **Marking guide**
 
-- 1 point: zero pixels do not give zero features (biases, normalisation, or neighbouring ink), or
-  even zero features would get some attention weight.
+- 1 point: no, as the kernels overlap, so a column of padding still sees ink from its neighbour.
 - 1 point: the amount of padding depends on the widest line in the batch, so the same line can be
   read differently beside different lines.
 
@@ -417,8 +420,9 @@ in a different batch. Two to four sentences are enough.
 
 # %% [markdown] nbgrader={"grade_id": "blank_padding", "grade": true, "solution": true, "points": 2}
 r"""
-Convolutions add biases, so blank pixels turn into non-zero features that the model treats like any
-others. How many of them a line gets depends on the widest line in its batch. Without a mask, the
+No. Each kernel reaches past its own columns, so the first padded column sees the end of the digit, and
+the model treats it like any other. How many padded columns a line gets
+depends on the widest line in its batch. Without a mask, the
 same image could be read correctly on its own and wrongly beside a longer line.
 """
 

@@ -62,7 +62,7 @@ $$w_j = \begin{cases} \dfrac{e^{s_j}}{\sum_{i \text{ open}} e^{s_i}} & \text{if 
 ![Four scores, of which the last two are blocked. The two open ones share all of the weight.](figures/masked_weights.png)
 
 One case needs care. If **every** key in a row is blocked, the sum is empty and the formula divides by
-zero. A single NaN soon spreads to every weight of a model. Such a row must give zeros, and finite gradients.
+zero. A single NaN soon spreads to every parameter of a model. Such a row must give zeros, and finite gradients.
 
 ### Exercise `masked_softmax` (15 minutes)
 
@@ -145,8 +145,9 @@ The softmax runs over the keys, so each query's weights sum to 1.
 
 ### Exercise `attention` (15 minutes)
 
-Ours is three lines. The `...` in the shapes stands for any number of leading axes, such as the batch
-and the head, or none. `mask` may be `None`.
+Ours is three lines. There are `Lq` queries and `Lk` keys, and a value has `dv` numbers. The `...` stands
+for any number of leading axes, such as the batch, or for none. `mask` may be `None`. You may assume that
+no query has all its keys blocked.
 
 <details><summary>Hint 1: the idea</summary>
 
@@ -175,7 +176,7 @@ def attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None = None) -> tu
     q:       (..., Lq, d)
     k:       (..., Lk, d)
     v:       (..., Lk, dv)
-    mask:    bool, broadcasts to (..., Lq, Lk), and leaves each query at least one key
+    mask:    bool, broadcasts to (..., Lq, Lk)
     returns: output (..., Lq, dv), and weights (..., Lq, Lk)
     """
     ### BEGIN SOLUTION
@@ -273,7 +274,7 @@ After attention, the heads are set side by side again. This undoes `split_heads`
 Undo the two steps of `split_heads`, the last one first.
 
 </details>
-<details><summary>Hint 2: if `view` complains</summary>
+<details><summary>Hint 2: if view complains</summary>
 
 After a `transpose` the numbers are no longer in order in memory, and `view` refuses to copy them.
 `reshape` copies when it has to.
@@ -310,7 +311,8 @@ Here $Q_n$ is head $n$ of the projected queries, and so on.
 
 ![Query, key and value are each projected and split. Attention runs for each head, and the heads are merged and projected.](figures/multi_head.png)
 
-There are two masks, and either can be `None`. A key is blocked if either mask blocks it.
+There are two masks, and either can be `None`. A key is blocked if either mask blocks it. Again, you
+may assume that each query keeps a key.
 
 | mask | shape | says | is the same for |
 |---|---|---|---|
@@ -319,7 +321,7 @@ There are two masks, and either can be `None`. A key is blocked if either mask b
 
 ### Exercise `multi_head_attention` (25 minutes)
 
-Write `forward`, and keep `__init__` as it is: the check loads its own weights into those layers.
+Write `forward`, and keep `__init__` as it is: the check loads its own parameters into those layers.
 Ours is nine lines, of which four deal with the masks.
 
 <details><summary>Hint 1: the idea</summary>
@@ -386,7 +388,7 @@ r"""
 ## 5. Beside torch's own
 
 `nn.MultiheadAttention` keeps the three input projections stacked in one matrix. Give it your module's
-weights, and the two should differ only by rounding, around $10^{-7}$.
+parameters, and the two should differ only by rounding, around $10^{-7}$.
 """
 
 # %%
@@ -427,15 +429,15 @@ r"""
 
 ### Question 1 (2 points)
 
-Suppose that the entries of a query and a key are independent, with mean 0 and variance 1. Work out the
-variance of their dot product. Then explain why training would start slowly, for a large $d$, without the
+Suppose that the entries of a query and a key are independent, with mean 0 and variance 1. Show that
+their dot product has variance $d$. Then explain why training would start slowly, for a large $d$, without the
 division by $\sqrt{d}$.
 
 === BEGIN MARK SCHEME ===
 
 **Marking guide**
 
-- 1 point: a sum of $d$ independent terms of variance 1 has variance $d$.
+- 1 point: each product has variance 1, and the variances of $d$ independent terms add up.
 - 1 point: large scores saturate the softmax, where its gradient is close to zero. "The numbers get
   too big", with no link to gradients, does not earn this point.
 

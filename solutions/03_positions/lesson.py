@@ -10,7 +10,7 @@ this lab you see why, and give it a sense of position in three ways.
 - show that attention ignores order;
 - encode a position in a sequence, and a place in an image, with sines and cosines;
 - turn a grid of features into a sequence that does not depend on the batch's padding;
-- rotate queries and keys, so that their scores depend on the distance between them.
+- rotate queries and keys, so that their scores depend on the offset between them.
 
 **Time.** About 70 minutes for four exercises and two written questions, plus the reading.
 
@@ -36,8 +36,9 @@ attnlab.set_up()
 r"""
 ## 1. Attention cannot see order
 
-Make a sequence of four handwritten digits, each shrunk to 64 numbers. Run self-attention on it, and then
-on the same digits in another order.
+Make a sequence of four handwritten digits, each shrunk to 64 numbers. In **self-attention**, one
+sequence serves as the queries, the keys and the values. Run it on these digits, and then on the same
+digits in another order.
 """
 
 # %%
@@ -54,12 +55,12 @@ if attnlab.ready():
     show_lines(
         [torch.cat([*digit_images], -1), torch.cat([*digit_images[order]], -1)], ["before", "after"]
     )
-    print(f"Each digit's output changed by at most {(after - before[:, order]).abs().max():.1e}")
+    print(f"Largest change in a digit's output: {(after - before[:, order]).abs().max():.1e}")
 
 # %% [markdown]
 r"""
 Every digit gets the same output as before, up to rounding. Shuffling the inputs only shuffles the
-outputs, which is called **permutation equivariance**. For any shuffle $P$:
+outputs, which is called **permutation equivariance**. With no mask, for any shuffle $P$:
 
 $$\operatorname{attention}(PX, PX, PX) = P \operatorname{attention}(X, X, X)$$
 
@@ -67,7 +68,8 @@ Nothing in the formula of attention mentions where a key is. So the position mus
 
 ## 2. Sines and cosines
 
-We add a vector to each token that says where it is. Picture a row of clocks whose hands turn at
+We add a vector to each token that says where it is: its **positional encoding**, PE.
+Picture a row of clocks whose hands turn at
 different speeds as the position $p$ grows. The fast hands tell neighbours apart, and the slow ones tell
 distant positions apart.
 
@@ -122,7 +124,8 @@ def sinusoidal_encoding(positions: Tensor, dim: int) -> Tensor:
 # %% [markdown]
 r"""
 Each row below is one position's vector. Nearby positions have similar vectors, as their dot products
-show. And once we add the vectors to our digits, order matters.
+show. And once we add the vectors to our digits, order matters: a shuffle now changes the outputs by far
+more than rounding.
 """
 
 # %%
@@ -134,7 +137,7 @@ if attnlab.ready("sinusoidal_encoding"):
     placed, shuffled = digits + table[:4], digits[:, order] + table[:4]
     before = self_attention(placed, placed, placed)[0]
     after = self_attention(shuffled, shuffled, shuffled)[0]
-    print(f"Each digit's output changed by at most {(after - before[:, order]).abs().max():.1e}")
+    print(f"Largest change in a digit's output: {(after - before[:, order]).abs().max():.1e}")
 
 # %% [markdown]
 r"""
@@ -158,10 +161,11 @@ if attnlab.ready():
 
 # %% [markdown]
 r"""
-The lower half of the 3 is at position 4 in one batch, and at position 10 in the other. No mask can repair
+Each digit is 2 by 2 cells. The lower left cell of the 3 is at position 4 in one batch, and at position 10 in the other. No mask can repair
 that. A model trained with such positions can read padded lines well and fail on the same lines alone.
 
-So we encode the row $y$ and the column $x$ separately, as the Document Attention Network does. The first
+So we encode the row $y$ and the column $x$ separately, as does the Document Attention Network,
+the handwriting reader on which lab 04 is based. The first
 half of the channels is for the row, and the second half for the column:
 
 $$\text{PE}(y, x)_{2k} = \sin(w_k\, y) \qquad \text{PE}(y, x)_{2k+1} = \cos(w_k\, y)$$
@@ -285,9 +289,9 @@ if attnlab.ready("sinusoidal_encoding", "flatten_features"):
     with_1d, with_2d = [], []
     for texts in (["31"], ["31", "41592"]):
         batch, widths = pad_lines([line_of(text) for text in texts])
-        patches = F.pixel_unshuffle(batch, 16)  # (B, 256, 2, W / 16)
+        patches = F.pixel_unshuffle(batch, 16)  # each patch becomes a cell with 256 channels
         sequence, blocked = flatten_features(patches, image_padding_mask(patches, widths, 16))
-        numbered = F.unfold(batch, 16, stride=16).mT
+        numbered = patches.flatten(2).transpose(1, 2)
         numbered = numbered + sinusoidal_encoding(torch.arange(numbered.shape[1]), 256)
         with_1d.append(numbered[0, ~blocked[0]])
         with_2d.append(sequence[0, ~blocked[0]])
@@ -330,8 +334,7 @@ $$\begin{pmatrix} x'_{2k} \\ x'_{2k+1} \end{pmatrix} = \begin{pmatrix} \cos\thet
 
 ### Exercise `rotary` (15 minutes)
 
-Ours is five lines. Use the positions that you are given: a model that writes one token at a time passes
-in just the newest one.
+Ours is five lines. Use the positions that you are given: they need not start at 0, or be in order.
 
 <details><summary>Hint 1: the idea</summary>
 
@@ -371,8 +374,8 @@ def rotary(x: Tensor, positions: Tensor) -> Tensor:
 
 # %% [markdown]
 r"""
-Try the same pair again. Then score the two digits at every pair of positions: each diagonal, which is
-one distance, has a single colour.
+Try the same pair again. Then score the two digits at every pair of positions: each diagonal is
+one offset, such as "two places later", and has a single colour.
 """
 
 # %%
@@ -392,7 +395,8 @@ r"""
 
 A reader adds 1D positions after flattening its grid, and masks the padding correctly. It is trained
 on batches that are always padded to five digits. It reads padded test lines well, but makes many errors
-on short lines that are read alone. Explain why. Would the problem remain if the grid were one row high?
+on short lines that are read alone. Write down the position of the cell in row $y$ and column $x$,
+and use it to explain why. Would the problem remain if the grid were one row high?
 
 === BEGIN MARK SCHEME ===
 
@@ -442,7 +446,8 @@ would cancel their turns, and the output would change when the whole sequence is
 r"""
 ## Where you are
 
-You now have masks, attention and positions. In lab 04 they become a model that reads.
+You now have masks, attention and positions. In lab 04 they become a model that reads, with the added
+positions of sections 2 to 4.
 """
 
 # %%

@@ -4,7 +4,8 @@ r"""
 
 Now the pieces become a model. It takes an image of a handwritten line, and writes out the digits one
 at a time. Nobody tells it where one digit ends and the next begins: it learns where to look. The design
-is a small version of the Document Attention Network (DAN).
+is a small version of the Document Attention Network (DAN). An **encoder** looks at the image, and a
+**decoder** writes. The decoder is a **transformer**: a stack of layers built around attention.
 
 **Goals.** By the end you can:
 
@@ -57,8 +58,9 @@ The encoder is given: read it, and find your work from labs 01 and 03 in it. Fou
 have a stride of 2, so each digit becomes 2 by 2 feature vectors. The flattened result is called the **memory**.
 
 One detail is easy to miss. A convolution at the end of a line reaches past that end. If the line is alone,
-it finds zeros there. In a batch it would find the features of blank padding, which are not zero. So we zero
-the padding after every layer, and a line gives the same memory in any batch.
+it finds zeros there. In a batch it would find the features of blank padding, which BatchNorm shifts away from
+zero. So we zero the padding after every layer. In `eval()` mode, a line's real cells are then the same in
+any batch. (During training, BatchNorm still uses the statistics of the whole batch.)
 """
 
 
@@ -91,7 +93,7 @@ class Encoder(nn.Module):
             features = block(features)
             factor *= downsampling_factor(block)
             blocked = image_padding_mask(features, widths, factor)
-            features = features * ~blocked[:, None]
+            features = features * (~blocked[:, None]).float()
         return flatten_features(features, blocked)
 
 
@@ -113,7 +115,8 @@ A decoder layer does this in three steps:
 2. **Cross-attention** looks at the image. Its queries come from the tokens, and its keys and values from the memory.
 3. A **feed-forward** network works on what each position has gathered.
 
-Each step's result is added to that step's input, and the sum is normalised. As the norm comes after the
+Each step's result is added to that step's input, and the sum is normalised: `nn.LayerNorm` brings each
+position's vector to mean 0 and variance 1, then applies a learned gain and bias. As the norm comes after the
 sum, this is called **post-norm**.
 
 ![A decoder layer: self-attention, cross-attention and a feed-forward network, each followed by add and norm.](figures/decoder_layer.png)
@@ -128,7 +131,8 @@ $$\text{output} = \operatorname{norm}_3\big(x_2 + \operatorname{linear}_2(\opera
 
 You have shown that your attention equals torch's, so we now use `nn.MultiheadAttention`. You call it
 as you did your own, and it returns `(output, weights)`, with the weights already averaged over the heads.
-The names of the arguments are torch's: `tgt` is the target, that is, the tokens.
+The names of the arguments are torch's: `tgt` is the target, that is, the tokens. There are `Lt` tokens, and
+`Li` cells of the image. `tgt_mask` says which tokens each token may not see, and `memory_mask` which cells.
 
 Ours is six statements. The result equals `nn.TransformerDecoderLayer` without dropout.
 
@@ -215,7 +219,8 @@ r"""
 ## 3. The whole decoder
 
 The layer works on vectors, but our tokens are whole numbers, and we want a score for each token of the
-vocabulary. Those scores are called **logits**. The `Reader` below owns all the parts.
+vocabulary. Those scores are called **logits**. An `nn.Embedding` holds one learned vector for each token.
+The `Reader` below owns all the parts.
 """
 
 
@@ -468,7 +473,8 @@ def greedy_decode(
 
     decode:  takes tokens, long (B, L), and returns logits (B, L, V)
     start:   long (B, 1), the start token of each line
-    returns: each line's tokens, without the start token and up to, not including, its end token
+    returns: what each line wrote before its first end token, without the start token.
+             A line that never ends keeps all `max_steps` tokens
     """
     ### BEGIN SOLUTION
     tokens = start
@@ -516,8 +522,8 @@ if attnlab.ready(*TO_TRAIN, "token_accuracy", "greedy_decode"):
 r"""
 ## 6. Train
 
-Each step makes new lines from the training digits, and distorts each digit a little, so there is nothing
-to learn by heart. The learning rate rises and then falls to zero.
+The training digits are the harder half of MNIST's. Each step makes new lines from them, most of them five digits long. Each digit is
+distorted a little, so the same image never comes twice. The learning rate rises and then falls to zero.
 
 Watch the curve. While the reader has not found where to look, it can only guess the digits, and the loss
 stays high. Then it drops.
@@ -549,7 +555,7 @@ def train_reader(
     return reader.eval()
 
 
-STEPS = 1300
+STEPS = 1500
 
 if attnlab.ready(*TO_TRAIN):
     print("Training on:", best_device())
@@ -592,7 +598,7 @@ $$\text{overlay} = \frac{R}{\max R}, \qquad R = \text{the grid, resized bilinear
 ### Exercise `attention_overlay` (10 minutes)
 
 Ours is four lines, and uses `cv2.resize` from OpenCV. The weights come straight from the model, so they may
-be on a GPU and may need gradients. A picture needs no gradient.
+be on a GPU and may have `requires_grad=True`. This once, no gradient has to flow back.
 
 <details><summary>Hint 1: the idea</summary>
 
@@ -697,8 +703,8 @@ quarter of all targets and nearly always right, while the error rate is over dig
 r"""
 ### Question 2 (2 points)
 
-Describe what your reader did with the lines of six and eight digits. Nothing in its code limits the length,
-so why does it fail? Propose one change, and say how you would test it.
+Describe what your reader did with the lines of six and eight digits. `read` allows 12 steps, which is
+enough for both, so why does it fail? Propose one change, and say how you would test it.
 
 === BEGIN MARK SCHEME ===
 

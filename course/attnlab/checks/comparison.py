@@ -7,7 +7,7 @@ import torch
 from PIL.Image import Image
 from torch import Tensor
 
-from attnlab.checks.contract import Output
+from attnlab.checks.contract import Case, Output
 from attnlab.checks.differences import axis_names
 from attnlab.checks.judge import wrong_places
 from attnlab.checks.observation import ROWS, Value
@@ -46,7 +46,7 @@ class Comparison:
 
 
 def compare(
-    output: Output, expected: Value, yours: Value, unspecified: Tensor | None = None
+    output: Output, expected: Value, yours: Value, case: Case | None = None
 ) -> Comparison | None:
     """The matrix of the output with the most wrong values, or None if there is none to draw."""
     ours, theirs = expected.numbers, yours.numbers
@@ -58,7 +58,7 @@ def compare(
     leading = [0] * max(0, ours.dim() - 2)
     panels = {"expected": ours, "yours": theirs}
     if ours.shape == theirs.shape:
-        wrong = wrong_places(ours, theirs, unspecified)
+        wrong = wrong_places(ours, theirs, case)
         panels["difference"] = (theirs.double() - ours.double()).where(wrong, 0)
         if leading:
             worst = wrong.sum(dim=(-2, -1)).argmax()

@@ -5,6 +5,9 @@ from typing import Any
 from msgspec import Struct, field
 from torch import Tensor
 
+# As a share of the largest expected magnitude. float32 sines at position 1,000 need 2e-4.
+TOLERANCE = 5e-4
+
 
 class Output(Struct):
     """One thing that an answer returns. `axes` names its last axes, for messages."""
@@ -39,3 +42,4 @@ class Case(Struct):
     )  # for the module's constructor, or the lab's probe
     weights: dict[str, Tensor] = field(default_factory=dict)  # loaded into the module
     unspecified: Tensor | None = None  # True along the outputs' first axes where any value will do
+    tolerance: float = TOLERANCE

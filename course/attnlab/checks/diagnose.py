@@ -49,10 +49,20 @@ def diagnose(record: Record, observed: list[Observation], verdict: Verdict) -> D
     details = _explain(aspect, record.contract, case, expected, yours)
     mistake = recognise(record, observed, verdict)
     lines = [mistake.message] if mistake else []
-    lines.append(f"Failed check: {case.topic if aspect is Aspect.VALUES else aspect.value}.")
+    lines.append(failed_checks_line(verdict))
     lines.append(f"Smallest failing case: {case.label}.")
     lines += [f"    {name}: {_argument(value)}" for name, value in _arguments(case).items()]
+    if not mistake and aspect is Aspect.VALUES:
+        details.lines += _unused(record.expected, observed)
     return Diagnosis(lines + details.lines, details.comparison, mistake, yours.printed)
+
+
+def failed_checks_line(verdict: Verdict) -> str:
+    if not any(verdict.topics.values()) and verdict.first_fault is Aspect.VALUES:
+        return f"Failing: {next(iter(verdict.topics))}" + (
+            ", and all that follows." if len(verdict.topics) > 1 else "."
+        )
+    return f"Failing: {'; '.join(verdict.failed_checks())}."
 
 
 def explain_run(contract: Contract, case: Case, expected: Run, yours: Run) -> Diagnosis:
@@ -63,8 +73,8 @@ def explain_run(contract: Contract, case: Case, expected: Run, yours: Run) -> Di
         return Diagnosis([f"`{name}` came back on the CPU." for name in yours.misplaced])
     if len(yours.outputs) != len(expected.outputs) and yours.outputs[0].kind != "None":
         names = ", ".join(output.name for output in contract.outputs)
-        count = len(yours.outputs)
-        return Diagnosis([f"It should return ({names}), and yours returns {count} value(s)."])
+        count = "a single value" if len(yours.outputs) == 1 else f"{len(yours.outputs)} values"
+        return Diagnosis([f"It should return ({names}), and yours returns {count}."])
     each_output = list(zip(contract.outputs, expected.outputs, yours.outputs, strict=False))
     wrong = [each for each in each_output if not same_value(each[1], each[2], case)]
     if not wrong:
@@ -75,7 +85,7 @@ def explain_run(contract: Contract, case: Case, expected: Run, yours: Run) -> Di
         if each is not shown and yours.outputs[0].kind != "None":
             state = "differs too" if any(each is other for other in wrong) else "is right"
             lines.append(f"`{each[0].name}` {state}.")
-    return Diagnosis(lines, compare(*shown, case.unspecified))
+    return Diagnosis(lines, compare(*shown, case))
 
 
 def _explain(
@@ -106,26 +116,31 @@ def _explain(
                 [
                     f"The result is right, but the call changed {_names(yours.changed)}, which "
                     "the caller still needs. `+=`, `x[...] = ...` and methods that end in `_` "
-                    "write in place, and through views too."
+                    "write in place, also through a view or into a list."
                 ]
             )
         case Aspect.GRADIENTS:
-            return _explain_gradients(expected, yours)
+            return _explain_gradients(case, expected, yours)
         case Aspect.DEVICE:
+            failure = yours.simulated.failure
             lines = [
                 "The result is right on the CPU, but not on a simulated GPU, which refuses what a "
-                "real one does. A new tensor starts on the CPU unless you give it a `device=`."
+                "real one does.",
+                "Bring a tensor to the CPU before you hand it to NumPy."
+                if failure and "NumPy" in failure.message
+                else "A new tensor starts on the CPU unless you give it a `device=`. `.to` "
+                "returns a moved copy, and leaves the tensor itself where it was.",
             ]
             return Diagnosis(lines + explain_run(contract, case, yours.run, yours.simulated).lines)
 
 
-def _explain_gradients(expected: Observation, yours: Observation) -> Diagnosis:
+def _explain_gradients(case: Case, expected: Observation, yours: Observation) -> Diagnosis:
     if yours.gradient_failure:
         opening = (
             "The result is right, but it fails when the inputs need gradients, as in training."
         )
         return Diagnosis([opening, *_exception(yours.gradient_failure)])
-    wrong = wrong_gradients(expected.gradients, yours.gradients)
+    wrong = wrong_gradients(expected.gradients, yours.gradients, case)
     if missing := [name for name in wrong if name not in yours.gradients]:
         return Diagnosis(
             [
@@ -146,11 +161,25 @@ def _explain_gradients(expected: Observation, yours: Observation) -> Diagnosis:
     )
 
 
+def _unused(expected: list[Observation], observed: list[Observation]) -> list[str]:
+    """Inputs and layers that the result should depend on, and that no gradient ever reaches."""
+    pairs = [(a, b) for a, b in zip(expected, observed, strict=True) if b.gradients]
+    wanted = {name.split(".")[0]: None for ours, _ in pairs for name in ours.gradients}
+    reached = {name.split(".")[0] for _, theirs in pairs for name in theirs.gradients}
+    unused = [name for name in wanted if name not in reached]
+    return [f"No gradient leads back to {_names(unused)}: is it used?"] if unused else []
+
+
 def _exception(failure: Failure) -> list[str]:
     ours = failure.type in ("ContractError", "DeviceError")
     message = failure.message if ours else f"{failure.type}: {failure.message}".removesuffix(": ")
     lines = ["Your code stopped here:" if failure.lines else "It stopped with an error:"]
     lines += [f"    {line}" for line in [*failure.lines, *message.splitlines()]]
+    if "modified by an inplace operation" in failure.message:
+        return [
+            "You overwrite a tensor that the backward pass still needs. Write `x = x + y` for "
+            "`x += y`, and use methods without the `_` at the end."
+        ]
     if failure.variables:
         lines += ["On that line:", *(f"    {variable}" for variable in failure.variables)]
     return lines

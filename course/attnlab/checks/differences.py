@@ -23,8 +23,9 @@ def describe_difference(output: Output, expected: Value, yours: Value, case: Cas
     if yours.numbers is None:
         return [f"{name} is {yours.kind}, where {expected.kind} is expected."]
     if expected.numbers.dim() == 0:
-        return [f"{name} should be {expected.numbers:.5g}, and yours is {yours.numbers:.5g}."]
-    wrong = wrong_places(expected.numbers, yours.numbers, case.unspecified)
+        numbers = f"{name} should be {expected.numbers:.6g}, and yours is {yours.numbers:.6g}."
+        return [numbers, *_closeness(expected.numbers, yours.numbers)]
+    wrong = wrong_places(expected.numbers, yours.numbers, case)
     sentences = [
         f"{name} has the right shape, {yours.shape}, but {int(wrong.sum())} of its "
         f"{wrong.numel()} values {'differs' if wrong.sum() == 1 else 'differ'}"
@@ -53,9 +54,11 @@ def _shapes(
     axes = axis_names(output, len(expected))
     sentences = [f"{name} should have shape {expected} for ({', '.join(axes)}), and has {yours}."]
     if len(yours) != len(expected):
-        sentences.append(f"That is {len(yours)} axes in place of {len(expected)}.")
+        sentences.append(f"It should have {len(expected)} axes, not {len(yours)}.")
     elif sorted(yours) == sorted(expected):
-        sentences.append("The sizes are right, but the axes are in another order.")
+        sentences.append(
+            "Those are the same sizes in another order. Is each axis what you think it is?"
+        )
     else:
         wrong = [axis for axis, a, b in zip(axes, expected, yours, strict=True) if a != b]
         sentences.append(f"The size is wrong along: {', '.join(wrong)}.")
@@ -85,7 +88,7 @@ def _pattern(expected: Tensor, yours: Tensor, wrong: Tensor) -> list[str]:
     if yours.isinf().any():
         return ["Yours holds infinity."]
     if expected.dtype == torch.bool:
-        if wrong.all():
+        if wrong.all() and len(expected.unique()) == 2:
             return ["Every value is the opposite of the expected one. True means blocked."]
         return []
     expected, yours = expected.double().flatten(), yours.double().flatten()
@@ -101,4 +104,10 @@ def _pattern(expected: Tensor, yours: Tensor, wrong: Tensor) -> list[str]:
     offset = (yours - expected).mean()
     if not wrong_places(expected + offset, yours).any():
         return [f"Yours is the expected result plus {offset:.4g}."]
+    return _closeness(expected, yours)
+
+
+def _closeness(expected: Tensor, yours: Tensor) -> list[str]:
+    if (yours.double() - expected.double()).abs().max() < 0.005 * expected.abs().max():
+        return ["That is close. Do you round, add a small constant, or use a less exact dtype?"]
     return []

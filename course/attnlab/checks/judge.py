@@ -7,11 +7,9 @@ import torch
 from msgspec import Struct
 from torch import Tensor
 
-from attnlab.checks.contract import Case, Contract
+from attnlab.checks.contract import TOLERANCE, Case, Contract
 from attnlab.checks.observation import Failure, Observation, Run, Value
 
-# As a share of the largest expected magnitude. float32 sines at position 1,000 need 2e-4.
-TOLERANCE = 5e-4
 NUMBER_TOLERANCE = 1e-5  # for a Python number, which here is a count or a ratio of counts
 RULE_COST = 0.2
 
@@ -24,7 +22,7 @@ class Aspect(Enum):
     OTHER_OUTPUTS = "returns the rest of its results right"
     TYPES = "returns the right types"
     INPUTS = "leaves its inputs unchanged"
-    GRADIENTS = "lets gradients through"
+    GRADIENTS = "works with gradients"
     DEVICE = "follows its inputs' device"
 
 
@@ -54,6 +52,12 @@ class Verdict(Struct):
         if self.passed:
             return float(points)
         return math.floor(points * self.share * 100 + 1e-9) / 100
+
+    def failed_checks(self) -> list[str]:
+        if self.first_fault is Aspect.CALLS:
+            return [Aspect.CALLS.value]
+        topics = [topic for topic, holds in self.topics.items() if not holds]
+        return topics + [rule.value for rule, holds in self.rules.items() if not holds]
 
     def tally(self) -> str:
         """Rules count only once some values are right: a stub leaves its inputs unchanged, too."""
@@ -114,7 +118,7 @@ def agrees(aspect: Aspect, case: Case, model: Observation, observed: Observation
         case Aspect.GRADIENTS if model.gradient_failure or observed.gradient_failure:
             return _same_failure(model.gradient_failure, observed.gradient_failure)
         case Aspect.GRADIENTS:
-            return not wrong_gradients(model.gradients, observed.gradients)
+            return not wrong_gradients(model.gradients, observed.gradients, case)
         case Aspect.DEVICE:
             return _device_trouble(model.simulated) == _device_trouble(observed.simulated)
 
@@ -124,14 +128,16 @@ def same_value(model: Value, observed: Value, case: Case) -> bool:
         return (model.kind, model.shape) == (observed.kind, observed.shape)
     return (
         model.numbers.shape == observed.numbers.shape
-        and not wrong_places(model.numbers, observed.numbers, case.unspecified).any()
+        and not wrong_places(model.numbers, observed.numbers, case).any()
     )
 
 
-def wrong_places(model: Tensor, observed: Tensor, unspecified: Tensor | None = None) -> Tensor:
+def wrong_places(model: Tensor, observed: Tensor, case: Case | None = None) -> Tensor:
     """True where two tensors of one shape differ by more than rounding."""
     is_python_number = model.dim() == 0 and model.dtype == torch.float64
-    tolerance = NUMBER_TOLERANCE if is_python_number else TOLERANCE
+    tolerance, unspecified = (case.tolerance, case.unspecified) if case else (TOLERANCE, None)
+    if is_python_number:
+        tolerance = NUMBER_TOLERANCE
     allowed = tolerance * _magnitude(model) if model.is_floating_point() else 0.0
     wrong = _differs(model, observed, allowed)
     if unspecified is not None and wrong.shape[: unspecified.dim()] == unspecified.shape:
@@ -139,7 +145,7 @@ def wrong_places(model: Tensor, observed: Tensor, unspecified: Tensor | None = N
     return wrong
 
 
-def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor]) -> list[str]:
+def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor], case: Case) -> list[str]:
     """The names whose gradients differ. A gradient that never arrived counts as zero."""
     if not model:
         return []
@@ -149,7 +155,7 @@ def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor]) -> li
     for name in model | observed:
         ours = model.get(name, torch.zeros(()))
         theirs = observed.get(name, torch.zeros(()))
-        if _differs(ours, theirs, TOLERANCE * max(_magnitude(ours), noise)).any():
+        if _differs(ours, theirs, case.tolerance * max(_magnitude(ours), noise)).any():
             wrong.append(name)
     return wrong
 

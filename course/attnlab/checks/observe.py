@@ -134,7 +134,7 @@ def _load_weights(module: nn.Module, weights: dict[str, Tensor]) -> None:
     for name, weight in weights.items():
         if name not in parameters or parameters[name].shape != weight.shape:
             raise ContractError(
-                f"The check loads its own weights into your module, and finds no `{name}` of "
+                f"The check loads its own parameters into your module, and finds no `{name}` of "
                 f"shape {tuple(weight.shape)}. Keep `__init__` as it was given."
             )
         parameters[name].detach().copy_(weight)

@@ -80,6 +80,8 @@ def _grid(panel: Panel, room: int) -> tuple[Image.Image, str]:
     rows, columns = values.shape
     width = max(1, min(_CELL_WIDTH, room // columns))
     height = max(1, min(_CELL_HEIGHT, _MAX_HEIGHT // rows, width if rows > 8 else _CELL_HEIGHT))
+    if rows > 12:
+        width = height
     grid = Image.fromarray(pixels).resize(
         (columns * width, rows * height), Image.Resampling.NEAREST
     )
@@ -89,7 +91,14 @@ def _grid(panel: Panel, room: int) -> tuple[Image.Image, str]:
         return grid, f"{panel.title} ({low:.3g} to {high:.3g})"
     for (row, column), value in np.ndenumerate(values):
         ink = "black" if pixels[row, column] @ (0.3, 0.6, 0.1) > 128 else "white"
-        _write(pen, (column + 0.5) * width, (row + 0.5) * height, _number(value), 10, ink=ink)
+        _write(
+            pen,
+            (column + 0.5) * width,
+            (row + 0.5) * height,
+            _number(value, high - low),
+            10,
+            ink=ink,
+        )
     return grid, panel.title
 
 
@@ -101,9 +110,11 @@ def _ticks(axis: Axis, count: int, length: int, spacing: int) -> list[tuple[floa
     return [((i + 0.5) * cell, str(i)) for i in range(0, count, step)]
 
 
-def _number(value: float) -> str:
+def _number(value: float, span: float) -> str:
     if value == 0:
         return "0"
+    if abs(value) < min(0.01, 0.005 * span):
+        return "≈0"
     if 0.01 <= abs(value) < 1000:
         return f"{value:.2f}".rstrip("0").rstrip(".") if abs(value) < 10 else f"{value:.0f}"
     return f"{value:.0e}".replace("e-0", "e-").replace("e+0", "e")

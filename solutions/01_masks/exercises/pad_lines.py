@@ -7,6 +7,7 @@ EDGES = "handles a single line, equal widths and a width of 1"
 
 def case(draw: Draw, topic: str, channels: int, height: int, widths: list[int]) -> Case:
     images = [draw.normal(channels, height, width) for width in widths]
+    images[0][..., 1 + widths[0] // 2 :] = 0  # real lines end in blank paper, too
     return Case(topic, f"lines of widths {widths}", {"images": images})
 
 
@@ -18,7 +19,7 @@ def visible(draw: Draw) -> list[Case]:
         case(draw, COLOUR, 3, 4, [5, 2]),
         case(draw, COLOUR, 2, 3, [2, 7, 5, 4]),
         case(draw, EDGES, 1, 5, [6]),
-        case(draw, EDGES, 1, 3, [5, 5]),
+        case(draw, EDGES, 1, 7, [5, 5]),
         case(draw, EDGES, 1, 1, [1, 8, 1, 3]),
     ]
 

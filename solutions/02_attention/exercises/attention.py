@@ -6,6 +6,7 @@ from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
 PLAIN = "attends without a mask"
 LEADING = "takes any number of leading axes"
 MASKED = "gives blocked keys no weight"
+BROADCAST = "takes a mask that broadcasts"
 EXTREME = "copes with large and tiny inputs, and with a single query or key"
 
 
@@ -29,16 +30,23 @@ def cases(
         return Case(topic, label, inputs, {} if mask is None else {"mask": mask})
 
     causal = torch.ones(keys, keys).triu(1).bool()
+    last_blocked = torch.arange(keys) == keys - 1
+    blocked_winner = case(MASKED, "a blocked key with a huge score", (batch,), last_blocked)
+    blocked_winner.inputs["q"][..., 0], blocked_winner.inputs["k"][..., -1, 0] = 1, 2000
+    zero_key = case(MASKED, "an open key of all zeros", (batch,), last_blocked)
+    zero_key.inputs["k"][..., 0, :] = 0
     return [
         case(PLAIN, f"{queries} queries and {keys} keys of size {d}"),
         case(PLAIN, f"{keys} queries and {keys} keys of size {d}", lengths=(keys, keys)),
         case(LEADING, f"a batch of {batch}", (batch,)),
         case(LEADING, f"a batch of {batch} with {heads} heads", (batch, heads)),
         case(MASKED, "a mask with a row for each query", mask=draw.mask(queries, keys)),
-        case(MASKED, "a causal mask", (batch,), causal, (keys, keys)),
-        case(MASKED, "one mask for each line", (batch, heads), draw.mask(batch, 1, 1, keys)),
+        case(BROADCAST, "a causal mask", (batch,), causal, (keys, keys)),
+        case(BROADCAST, "one mask for each line", (batch, heads), draw.mask(batch, 1, 1, keys)),
         case(MASKED, "a mask that blocks nothing", (batch,), torch.zeros(queries, keys).bool()),
         case(MASKED, "very negative scores", (batch,), draw.mask(queries, keys), offset=-19),
+        blocked_winner,
+        zero_key,
         case(EXTREME, "large scores", (batch,), offset=18),
         case(EXTREME, "very negative scores", (batch,), offset=-19),
         case(EXTREME, "tiny queries and values", (batch,), scale=1e-4),
@@ -159,6 +167,12 @@ EXERCISE = Exercise(
             {"v, weights": "v, weights.detach()"},
             "You return the weights detached. torch's own keep their gradient, so that a loss can "
             "be put on them too.",
+        ),
+        Mistake(
+            "renormalised after the softmax",
+            {MASKING: "F.normalize(scores.softmax(dim=-1) * ~mask, p=1, dim=-1, eps=0)"},
+            "You mask after the softmax and then rescale. If a blocked key has a far higher "
+            "score, the open ones have already rounded to 0. Mask the scores.",
         ),
     ],
     right_answers={

@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import TOLERANCE, Case, Draw, Exercise, Mistake, Output
 
 BASIC = "shares the weight among the open entries"
 BROADCAST = "takes any number of axes, and a mask that broadcasts"
@@ -10,7 +10,9 @@ BLOCKED = "gives zeros for a fully blocked row"
 
 
 def case(topic: str, label: str, scores: Tensor, mask: Tensor) -> Case:
-    return Case(topic, label, {"scores": scores, "mask": mask})
+    # float32 steps by 1e-3 near 1e4, which a right answer by way of logsumexp shows.
+    tolerance = 5e-3 if topic == EXTREME else TOLERANCE
+    return Case(topic, label, {"scores": scores, "mask": mask}, tolerance=tolerance)
 
 
 def cases(draw: Draw, batch: int, rows: int, keys: int) -> list[Case]:
@@ -37,7 +39,7 @@ def cases(draw: Draw, batch: int, rows: int, keys: int) -> list[Case]:
         case(BROADCAST, "one mask for all lines", scores(batch, 1, rows, keys), half),
         case(BROADCAST, "a single row", scores(4 * keys), draw.mask(4 * keys)),
         case(EXTREME, "scores near 9,990", scores(rows, keys) + 9990, half),
-        case(EXTREME, "scores near -9,990", scores(rows, keys) - 9990, half),
+        case(EXTREME, "scores down to -10,000", 2 * draw.uniform(rows, keys) - 10000, half),
         case(
             EXTREME,
             "open scores near -9,990, and blocked ones near 9,990",
@@ -142,6 +144,12 @@ EXERCISE = Exercise(
             "A fully blocked row looks right, but its gradient is NaN. Adding -inf lets that NaN "
             "flow back into the scores. Replacing the blocked scores would stop it.",
         ),
+        Mistake(
+            "fill value too small",
+            {"(mask, lowest)": "(mask, -1e4)"},
+            "It fails only when the open scores are very negative, as your blocked ones then "
+            "still compete with them. They must be lower than any score could be.",
+        ),
     ],
     right_answers={
         "-inf, then where": """
@@ -155,6 +163,10 @@ EXERCISE = Exercise(
             open_scores = scores.masked_fill(mask, -1e30)
             powers = (open_scores - open_scores.amax(-1, keepdim=True).detach()).exp() * ~mask
             return powers / powers.sum(-1, keepdim=True).clamp_min(1e-12)
+        """,
+        "logsumexp": """
+            scores = scores.masked_fill(mask, -1e9)
+            return (scores - scores.logsumexp(-1, keepdim=True)).exp().masked_fill(mask, 0)
         """,
         "indexing a copy": """
             scores = scores.clone()

@@ -22,7 +22,9 @@ EXERCISE = Exercise(
     points=2,
     outputs=[Output("sequence", ("line", "cell", "channel")), Output("mask", ("line", "cell"))],
     needs=["encoding_2d"],
-    visible=lambda draw: cases(draw, (1, 4, 2, 3), (2, 8, 3, 5), (3, 8, 1, 4), (2, 12, 4, 1)),
+    visible=lambda draw: cases(
+        draw, (1, 4, 2, 3), (2, 8, 3, 5), (3, 8, 1, 4), (2, 12, 4, 1), (3, 16, 1, 1)
+    ),
     hidden=lambda draw: cases(draw, (3, 16, 2, 10), (5, 12, 7, 4), (2, 4, 1, 1), (1, 8, 6, 6)),
     mistakes=[
         Mistake(

@@ -74,6 +74,16 @@ EXERCISE = Exercise(
             "It fails on weights that come straight from a model, because NumPy cannot carry their "
             "gradient. Let go of it first.",
         ),
+        Mistake(
+            "corners aligned",
+            {
+                "cv2.resize(grid, size, interpolation=cv2.INTER_LINEAR)": "F.interpolate("
+                "torch.tensor(grid)[None, None], size[::-1], None, 'bilinear', True)[0, 0].numpy()"
+            },
+            "You put the outer cells' weights on the picture's very edges, as "
+            "`align_corners=True` does. Each weight belongs at the centre of its cell, which is "
+            "what `cv2.resize` does.",
+        ),
     ],
     right_answers={
         "scale factors": """

@@ -36,6 +36,7 @@ def cases(draw: Draw, batch: int, tokens: int, cells: int, dim: int, heads: int)
         case(PLAIN, "as many tokens as cells, and large inputs", square, scale=3),
         case(PLAIN, "a single token, and tiny inputs", (2 * batch, 1, 2 * cells), scale=1e-3),
         case(TOKEN_MASKS, "a causal mask", tgt_mask=causal),
+        case(TOKEN_MASKS, "a tgt_mask that is not causal", tgt_mask=draw.mask(tokens, tokens)),
         case(TOKEN_MASKS, "padded tokens", tgt_key_padding_mask=draw.mask(batch, tokens)),
         case(MEMORY_MASKS, "padded memory", memory_key_padding_mask=draw.mask(batch, cells)),
         case(MEMORY_MASKS, "a memory mask for each token", memory_mask=draw.mask(tokens, cells)),

@@ -1,7 +1,7 @@
 import torch
 
 from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
-from attnlab.tokens import END, START
+from attnlab.tokens import END, PAD, START
 
 TOGETHER = "writes lines that end at the same step"
 APART = "ends each line at its own end token"
@@ -20,6 +20,8 @@ def case(
     script = 3 + draw.integers(7, len(ends), max_steps + 2)
     if end != 0:
         script[-1, 0] = 0  # a real token, which some take for padding
+    if max_steps > 5:  # a poor model writes these too, and they are part of what it wrote
+        script[-1, 1], script[-1, 2] = start, PAD
     for line, steps in zip(script, ends, strict=True):
         line[steps] = end
     inputs = {
@@ -28,7 +30,7 @@ def case(
         "end_id": end,
         "max_steps": max_steps,
     }
-    return Case(topic, f"{len(ends)} line(s), and at most {max_steps} steps", inputs)
+    return Case(topic, f"{len(ends)} line(s), and a limit of {max_steps}", inputs)
 
 
 def visible(draw: Draw) -> list[Case]:
@@ -37,7 +39,7 @@ def visible(draw: Draw) -> list[Case]:
         case(draw, TOGETHER, [[3], [3]], 5),
         case(draw, APART, [[1], [3]], 5),
         case(draw, APART, [[1, 3], [0], [4]], 6),
-        case(draw, APART, [[3], [1, 2]], 6, start=1, end=2),
+        case(draw, APART, [[1, 2], [3]], 6, start=1, end=2),
         case(draw, LIMIT, [[], []], 3),
         case(draw, LIMIT, [[1], [4], [3]], 4),
         case(draw, LIMIT, [[0], [], [], [], [1]], 1),
@@ -48,9 +50,8 @@ def hidden(draw: Draw) -> list[Case]:
     return [
         case(draw, TOGETHER, [[6]] * 4, 15),
         case(draw, TOGETHER, [[0]] * 3, 7),
-        case(draw, APART, [[5], [0, 1], [8, 9], [2, 6], [3]], 12),
+        case(draw, APART, [[5], [0, 1], [8, 9], [2, 6], [4]], 12),
         case(draw, APART, [[2, 4], [7], [1]], 9, start=2, end=0),
-        case(draw, APART, [[2], [4]], 8, start=END, end=END),
         case(draw, LIMIT, [[], [6], [7], [2]], 7),
         case(draw, LIMIT, [[]], 23),
     ]
@@ -146,6 +147,11 @@ EXERCISE = Exercise(
             "a list of tensors",
             {".tolist()": "", "line.index(end_id)": "line.tolist().index(end_id)"},
             "Your lines hold the right tokens, but as tensors. Return plain lists of ints.",
+        ),
+        Mistake(
+            "start ignored",
+            {"tokens = start": "tokens = torch.full_like(start, START)"},
+            "You always begin with our `START` token. Begin with the `start` that you are given.",
         ),
     ],
     right_answers={

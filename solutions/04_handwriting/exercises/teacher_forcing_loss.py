@@ -5,6 +5,7 @@ from attnlab.tokens import END, PAD, START
 
 SHIFTED = "scores each position against the next token"
 PADDED = "averages over the real targets only"
+LARGE = "copes with large logits"
 ANY_PAD = "takes any pad_id and vocabulary"
 
 
@@ -21,6 +22,8 @@ def case(
         tokens[lengths.index(length), 1] = 0  # a real token, which some take for padding
     tokens[torch.arange(length) >= torch.tensor(lengths)[:, None]] = pad_id
     logits = scale * draw.normal(len(lengths), length, vocab)
+    if scale > 10:  # one prediction so sure and right that its loss is exactly 0
+        logits[0, 0, tokens[0, 1]] = 1000
     label = f"{'large logits, and ' * (scale > 10)}lines of {lengths} tokens"
     return Case(topic, label, {"logits": logits, "tokens": tokens, "pad_id": pad_id})
 
@@ -29,7 +32,7 @@ def cases(draw: Draw, length: int) -> list[Case]:
     return [
         case(draw, SHIFTED, [length] * 2),
         case(draw, SHIFTED, [2] * 3 * length),
-        case(draw, SHIFTED, [3 * length], scale=100),
+        case(draw, LARGE, [3 * length], scale=100),
         case(draw, PADDED, [length + 1, 3]),
         case(draw, PADDED, [2, length + 2, length - 1]),
         case(draw, ANY_PAD, [length + 1, 2, 3], pad_id=0, vocab=7),
@@ -108,6 +111,18 @@ EXERCISE = Exercise(
             {LOSS: f"{LOSS}.item()"},
             "You return a Python number. Training calls `backward` on the loss, so it must stay a "
             "tensor.",
+        ),
+        Mistake(
+            "log of a softmax",
+            {"cross_entropy(predictions,": "nll_loss(predictions.softmax(dim=-1).log(),"},
+            "It is right for small logits. With large ones the softmax rounds to 0, whose log is "
+            "infinite. torch has functions that do both steps in one.",
+        ),
+        Mistake(
+            "start tokens counted",
+            {LOSS: f"{EACH}.sum() / (tokens != pad_id).sum()"},
+            "Your sum is right, but you divide by all real tokens. The start tokens are not "
+            "targets.",
         ),
     ],
     right_answers={

@@ -37,6 +37,7 @@ def visible(draw: Draw) -> list[Case]:
         case(draw, PADDED, ["rPPPP", "wWrwP", "rrwpp"]),
         case(draw, ANY_PAD, ["rwWrr", "rPpPP"], pad_id=0),
         case(draw, ANY_PAD, ["rwp", "wpp", "wwr", "wwp"], pad_id=-100),
+        case(draw, ANY_PAD, ["rwrrp", "wrrpp"], pad_id=-1),
     ]
 
 
