@@ -48,9 +48,12 @@ def test_the_retry_does_not_forgive_an_exercises_own_slip():
     assert share("multi_head_attention", answers) == pytest.approx(3 / 5)
 
 
-def test_wrong_weights_do_not_also_cost_the_gradients():
-    name = "multi_head_attention"
-    assert share(name, namespace(name, mistaken(name, "weights averaged"))) == pytest.approx(0.8)
+@pytest.mark.parametrize(
+    ("name", "slip"),
+    [("multi_head_attention", "weights averaged"), ("teacher_forcing_loss", "a float returned")],
+)
+def test_a_slip_does_not_also_cost_the_gradients(name, slip):
+    assert share(name, namespace(name, mistaken(name, slip))) == pytest.approx(0.8)
 
 
 @pytest.mark.parametrize(

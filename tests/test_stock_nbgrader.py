@@ -94,6 +94,16 @@ def test_a_noisy_notebook_with_clashing_names_gets_full_marks_and_leaks_nothing(
     assert "[2, 4]" in shown and "257" not in shown and "image/png" not in shown
 
 
+@pytest.mark.parametrize("echo", ["all", "none"])
+def test_ipythons_display_settings_change_no_score(course, echo):
+    notebook = solved(MASKS, padding_mask=edited("padding_mask", {", device=lengths.device": ""}))
+    settings = f"%precision 0\n%config InteractiveShell.ast_node_interactivity = {echo!r}"
+    notebook.cells.insert(2, nbformat.v4.new_code_cell(settings))
+    submit(course, "student", MASKS, notebook)
+    run("nbgrader", "autograde", MASKS.name, cwd=course)
+    assert list(scores(course, "student", MASKS).values()) == [2, 2, 0.8, 2, 1]
+
+
 def test_validate_passes_a_solved_notebook_and_fails_an_untouched_one(course):
     notebook = solved(MASKS)
     for each in notebook.cells:
@@ -117,7 +127,7 @@ def test_a_week_through_the_exchange_the_formgrader_and_feedback(course, tmp_pat
     run("nbgrader", "collect", lab.name, cwd=course)
     run("nbgrader", "autograde", lab.name, cwd=course)
     (student,) = (path.name for path in (course / "submitted").iterdir())
-    assert scores(course, student, lab)["attention"] == 2.25
+    assert scores(course, student, lab)["attention"] == 1.8
 
     with jupyter_server(["jupyter", "lab", "--allow-root"], cwd=course) as server:
         (submission,) = server.get(
@@ -132,7 +142,7 @@ def test_a_week_through_the_exchange_the_formgrader_and_feedback(course, tmp_pat
 
     run("nbgrader", "generate_feedback", lab.name, cwd=course)
     feedback = (course / "feedback" / student / lab.name / f"{lab.name}.html").read_text()
-    assert "13.25 / 17.0" in feedback and "The mask has no effect" in feedback
+    assert "12.8 / 17.0" in feedback and "The mask has no effect" in feedback
     for secret in ("HIDDEN", "attngrade", "Marking guide", str(class_seed(course / "source"))):
         assert secret not in feedback
 

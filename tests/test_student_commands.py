@@ -62,10 +62,12 @@ def test_start_refuses_the_originals_and_a_file(tmp_path, capsys):
 
 def test_check_passes_a_solved_notebook_that_was_renamed_and_saved_on_windows(check):
     lab = lab_of("rotary")  # which needs its earlier.py
-    content = nbformat.writes(solved(lab)).replace("\n", "\r\n").encode("utf-8-sig")
+    notebook = solved(lab)
+    cell(notebook, "test_rotary").metadata.nbgrader.points = 5  # as an instructor may
+    content = nbformat.writes(notebook).replace("\n", "\r\n").encode("utf-8-sig")
     code, text = check(content, "lab (1).ipynb")
     assert code == 0
-    assert "4 of 4 exercises pass, for 11 of 11 points" in text
+    assert "4 of 4 exercises pass, for 13 of 13 points" in text
     assert "Hand this file in as 03_positions.ipynb" in text
 
 

@@ -9,7 +9,12 @@ from torch import Tensor
 
 from attnlab.checks.contract import TOLERANCE, Case, Output
 
-__all__ = ["TOLERANCE", "Case", "Draw", "Exercise", "Mistake", "Output"]
+__all__ = ["TOLERANCE", "Case", "Draw", "Exercise", "Mistake", "Output", "counted"]
+
+
+def counted(number: int, noun: str) -> str:
+    """For a case's label: "1 head", "3 heads"."""
+    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 class Draw:

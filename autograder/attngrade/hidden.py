@@ -30,7 +30,16 @@ def grade(exercise: str, points: float) -> float:
     score = verdict.score(points)
     headline = f"{exercise}, with the hidden tests: {score:g} of {points:g} points"
     show_report(headline, Diagnosis(lines), passed=verdict.passed)
+    if shell:
+        _make_sure_nbgrader_sees(score, shell)
     return score
+
+
+def _make_sure_nbgrader_sees(score: float, shell: Any) -> None:
+    """nbgrader reads the score as IPython echoes it, and gives full marks if it echoes nothing."""
+    shell.display_formatter.formatters["text/plain"].float_precision = "%r"  # undoes %precision
+    if shell.ast_node_interactivity == "none":
+        shell.displayhook(score)
 
 
 class GradingCases:

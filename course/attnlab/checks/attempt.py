@@ -7,7 +7,7 @@ from attnlab.checks.records import Record
 
 
 def try_answer(record: Record, answers: Answers) -> tuple[list[Observation], Verdict]:
-    observed = []
+    observed: list[Observation] = []
     for case, expected in zip(record.cases, record.expected, strict=True):
         observation = observe_plain_call(record.contract, answers, case)
         # The judge looks no further where the values are wrong. A diagnosis wants one such case.

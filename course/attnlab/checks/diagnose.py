@@ -58,11 +58,10 @@ def diagnose(record: Record, observed: list[Observation], verdict: Verdict) -> D
 
 
 def failed_checks_line(verdict: Verdict) -> str:
-    if not any(verdict.topics.values()) and verdict.first_fault is Aspect.VALUES:
-        return f"Failing: {next(iter(verdict.topics))}" + (
-            ", and all that follows." if len(verdict.topics) > 1 else "."
-        )
-    return f"Failing: {'; '.join(verdict.failed_checks())}."
+    names = [f'"{name}"' for name in verdict.failed_checks()]
+    if len(names) > 3:
+        names[2:] = [f"and {len(names) - 2} more"]
+    return f"Failing {'check' if len(names) == 1 else 'checks'}: {', '.join(names)}."
 
 
 def explain_run(contract: Contract, case: Case, expected: Run, yours: Run) -> Diagnosis:

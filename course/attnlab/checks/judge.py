@@ -92,7 +92,7 @@ def _faults(case: Case, expected: Observation, observed: Observation) -> list[As
         if not agrees(aspect, case, expected, observed):
             return [aspect]
     faults = [aspect for aspect in Aspect if not agrees(aspect, case, expected, observed)]
-    if Aspect.OTHER_OUTPUTS in faults and Aspect.GRADIENTS in faults:
+    if Aspect.GRADIENTS in faults[1:]:  # as when `.item()` spoils both the type and the gradient
         faults.remove(Aspect.GRADIENTS)
     return faults
 

@@ -21,13 +21,13 @@ CELL_SECONDS = 120
 class Result:
     """What one exercise's graded cell gave."""
 
-    score: float
+    share: float
     points: float
     text: str
 
     @property
     def passed(self) -> bool:
-        return self.score >= self.points
+        return self.share == 1
 
 
 def run_saved_lab(saved: SavedLab) -> tuple[dict[str, Result], list[str]]:
@@ -49,9 +49,7 @@ def run_saved_lab(saved: SavedLab) -> tuple[dict[str, Result], list[str]]:
 
     ran = marked_cells(notebook)
     results = {
-        name: _result(
-            name, ran.get(f"test_{name}"), originals[f"test_{name}"].metadata.nbgrader.points
-        )
+        name: _result(name, ran.get(f"test_{name}"), originals[f"test_{name}"])
         for name in saved.exercises
     }
     errors = [
@@ -95,10 +93,13 @@ def _execute(notebook: NotebookNode, saved: SavedLab, numbers: list[int]) -> Non
         ) from error
 
 
-def _result(exercise: str, cell: NotebookNode | None, points: float) -> Result:
+def _result(exercise: str, cell: NotebookNode | None, original: NotebookNode) -> Result:
+    # The original's check ran, but an instructor may have released the lab with other points.
+    checked_out_of = original.metadata.nbgrader.points
+    points = cell.metadata.nbgrader.get("points", checked_out_of) if cell else checked_out_of
     outputs = cell.outputs if cell else []
     shown = [out.data["text/plain"] for out in outputs if out.output_type == "display_data"]
     scores = [out.data["text/plain"] for out in outputs if out.output_type == "execute_result"]
     if not scores:
         return Result(0, points, f"{exercise}: its check did not run")
-    return Result(float(scores[0]), points, "\n".join(shown))
+    return Result(float(scores[0]) / checked_out_of, points, "\n".join(shown))

@@ -27,7 +27,7 @@ def print_check(path: Path) -> bool:
         print(f"Hand this file in as {saved.lab}.ipynb: nbgrader finds it by that name.")
     if blank := [name for name in saved.questions if saved.is_untouched(name)]:
         print(f"Written questions still to answer: {', '.join(blank)}.")
-    score = sum(result.score for result in results.values())
+    score = round(sum(result.share * result.points for result in results.values()), 2)
     points = sum(result.points for result in results.values())
     print(
         f"{saved.lab}: {len(results) - len(unfinished)} of {len(results)} exercises pass, for "

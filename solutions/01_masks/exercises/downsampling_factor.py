@@ -9,7 +9,11 @@ WIDTH = "uses the stride along the width"
 
 
 def case(topic: str, *layers: Any) -> Case:
-    label = "an encoder with these layers, where 2x1 is (height, width) and a list is a block"
+    label = "an encoder with these layers"
+    if topic == WIDTH:
+        label += ", where a stride of 2x1 is 2 along the height"
+    if topic == NESTED:
+        label += ", where each inner list is a block"
     return Case(topic, label, {"encoder": list(layers)})
 
 

@@ -174,6 +174,12 @@ EXERCISE = Exercise(
             "You mask after the softmax and then rescale. If a blocked key has a far higher "
             "score, the open ones have already rounded to 0. Mask the scores.",
         ),
+        Mistake(
+            "mask used as a condition",
+            {"if mask is None": "if not mask"},
+            "You ask whether the mask itself is true, and a tensor of many values cannot say. Ask "
+            "whether it `is None`.",
+        ),
     ],
     right_answers={
         "einsum, scaling q": """

@@ -1,11 +1,11 @@
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 
 def cases(draw: Draw, *shapes: tuple[int, int, int, int]) -> list[Case]:
     return [
         Case(
             "sets the heads side by side at every position",
-            f"{shape[1]} head(s) of size {shape[3]}",
+            f"{counted(shape[1], 'head')} of size {shape[3]}",
             {"x": draw.normal(*shape)},
         )
         for shape in shapes

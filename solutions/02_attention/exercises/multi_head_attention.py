@@ -1,7 +1,7 @@
 import torch
 from torch import Tensor
 
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 ONE_HEAD = "attends with one head"
 HEADS = "attends with several heads"
@@ -26,7 +26,7 @@ def cases(draw: Draw, batch: int, queries: int, keys: int, heads: int, size: int
             "key": draw.normal(shape[0], shape[2], dim),
             "value": scale * draw.normal(shape[0], shape[2], dim),
         }
-        label = f"{num_heads} head(s) of size {size}, {extra}"
+        label = f"{counted(num_heads, 'head')} of size {size}, {extra}"
         return Case(topic, label, inputs, masks, {"dim": dim, "num_heads": num_heads, "bias": bias})
 
     square = (batch, keys, keys)

@@ -1,11 +1,11 @@
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 
 def cases(draw: Draw, *shapes: tuple[int, int, int, int]) -> list[Case]:
     return [
         Case(
             "gives each head its own channels at every position",
-            f"{heads} head(s) of size {size}",
+            f"{counted(heads, 'head')} of size {size}",
             {"x": draw.normal(batch, length, heads * size), "num_heads": heads},
         )
         for batch, heads, length, size in shapes

@@ -1,11 +1,11 @@
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 GRID = "encodes each cell's row and column"
 EDGES = "handles one row, one column, and the smallest dim"
 
 
 def case(topic: str, height: int, width: int, dim: int) -> Case:
-    label = f"{height} row(s) and {width} column(s), with dim {dim}"
+    label = f"{counted(height, 'row')} and {counted(width, 'column')}, with dim {dim}"
     return Case(topic, label, {"height": height, "width": width, "dim": dim})
 
 

@@ -1,11 +1,11 @@
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 
 def cases(draw: Draw, *shapes: tuple[int, int, int, int]) -> list[Case]:
     return [
         Case(
             "adds each cell's position, and flattens row by row",
-            f"a grid of {height} row(s) and {width} column(s)",
+            f"a grid of {counted(height, 'row')} and {counted(width, 'column')}",
             {
                 "features": draw.normal(batch, channels, height, width),
                 "mask": draw.mask(batch, height * width).reshape(batch, height, width),

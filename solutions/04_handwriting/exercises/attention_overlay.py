@@ -1,11 +1,11 @@
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 
 def cases(draw: Draw, *grids: tuple[int, int, int]) -> list[Case]:
     return [
         Case(
             "stretches the grid to the image, with a peak of 1",
-            f"a grid of {height} row(s) and {width} column(s)",
+            f"a grid of {counted(height, 'row')} and {counted(width, 'column')}",
             {
                 "weights": (2 * draw.normal(height * width)).softmax(dim=0),
                 "grid_height": height,

@@ -204,6 +204,12 @@ EXERCISE = Exercise(
             "You return the weights detached. torch's own keep their gradient, so that a loss can "
             "be put on them too.",
         ),
+        Mistake(
+            "pair not unpacked",
+            {"recalled, _ =": "recalled ="},
+            "`nn.MultiheadAttention` returns a pair, (output, weights), and you add the whole "
+            "pair.",
+        ),
     ],
     right_answers={
         "positional masks, and a loop": """

@@ -1,6 +1,6 @@
 import torch
 
-from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
+from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 from attnlab.tokens import END, PAD, START
 
 TOGETHER = "writes lines that end at the same step"
@@ -30,7 +30,7 @@ def case(
         "end_id": end,
         "max_steps": max_steps,
     }
-    return Case(topic, f"{len(ends)} line(s), and a limit of {max_steps}", inputs)
+    return Case(topic, f"{counted(len(ends), 'line')}, and a limit of {max_steps}", inputs)
 
 
 def visible(draw: Draw) -> list[Case]:
@@ -152,6 +152,15 @@ EXERCISE = Exercise(
             "start ignored",
             {"tokens = start": "tokens = torch.full_like(start, START)"},
             "You always begin with our `START` token. Begin with the `start` that you are given.",
+        ),
+        Mistake(
+            "the whole table returned",
+            {
+                "lines = tokens[:, 1:].tolist()": "lines = tokens",
+                f"[{TRIMMED} for line in lines]": "lines",
+            },
+            "You return the table of tokens, with the start token still in front. The lines "
+            "differ in length, so cut each one and return lists.",
         ),
     ],
     right_answers={

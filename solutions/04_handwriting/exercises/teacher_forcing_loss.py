@@ -124,6 +124,12 @@ EXERCISE = Exercise(
             "Your sum is right, but you divide by all real tokens. The start tokens are not "
             "targets.",
         ),
+        Mistake(
+            "classes on the wrong axis",
+            {".flatten(0, 1)": "", ".flatten()": ""},
+            "`cross_entropy` looks for the classes on axis 1, where you have the positions. Give "
+            "it one row of logits for each target.",
+        ),
     ],
     right_answers={
         "classes on axis 1": """
