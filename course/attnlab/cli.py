@@ -17,7 +17,7 @@ def main(argv: list[str] | None = None) -> int:
         "start",
         _start,
         "copy the labs to a work folder, keeping any that are there, and open JupyterLab",
-        example="attnlab start my-labs --no-browser --port=8899 (options go to JupyterLab)",
+        example="attnlab start my-labs --no-browser (other options go to JupyterLab)",
     )
     start.add_argument(
         "folder",
@@ -27,6 +27,7 @@ def main(argv: list[str] | None = None) -> int:
         metavar="DIR",
         help="default: %(default)s",
     )
+    start.add_argument("--port", type=int, help="default: 8888, or the next that is free")
     check = add_command(
         commands,
         "check",
@@ -50,11 +51,7 @@ def main(argv: list[str] | None = None) -> int:
     if unknown and arguments.run is not _start:
         parser.error(f"unrecognized arguments: {' '.join(unknown)}")
     if bare := [word for word in unknown if not word.startswith("-")]:
-        parser.error(f"write JupyterLab's options as --name=value, and one folder only: {bare[0]}")
-    if arguments.run is _start and unknown and str(arguments.folder).isdigit():
-        parser.error(
-            f"write JupyterLab's options as --name=value: {unknown[-1]}={arguments.folder}"
-        )
+        parser.error(f"name one folder, and write JupyterLab's options as --name=value: {bare[0]}")
     arguments.jupyter_options = unknown
     return run_command(parser.prog, arguments)
 
@@ -67,7 +64,8 @@ def _start(arguments: argparse.Namespace) -> int:
         f"Your labs are in {arguments.folder.resolve()}: {added} files added, {kept} kept.",
         flush=True,
     )
-    open_jupyterlab(arguments.folder, arguments.jupyter_options)
+    port = [] if arguments.port is None else [f"--port={arguments.port}"]
+    open_jupyterlab(arguments.folder, port + arguments.jupyter_options)
     return 0
 
 

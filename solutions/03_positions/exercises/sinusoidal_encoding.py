@@ -60,7 +60,8 @@ EXERCISE = Exercise(
         ),
         Mistake(
             "exponent's sign",
-            {"-2 * k": "2 * k"},
+            # In float64, as these angles are so large that a CPU's last bit would show.
+            {"-2 * k": "2 * k.cpu().double()", "* speeds": "* speeds.float().to(k.device)"},
             "Your clocks get faster along the channels, and they should get slower. "
             "Look at the exponent's sign, and at whether you multiply or divide.",
         ),
