@@ -153,8 +153,8 @@ def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor], case:
     noise = 0.1 * max(0.1, *map(_magnitude, model.values()))
     wrong = []
     for name in model | observed:
-        ours = model.get(name, torch.zeros(()))
-        theirs = observed.get(name, torch.zeros(()))
+        zero = torch.zeros(())
+        ours, theirs = torch.broadcast_tensors(model.get(name, zero), observed.get(name, zero))
         if _differs(ours, theirs, case.tolerance * max(_magnitude(ours), noise)).any():
             wrong.append(name)
     return wrong
