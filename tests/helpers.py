@@ -5,7 +5,7 @@ import nbformat
 import pytest
 
 from attngrade.answers import with_body, with_edits
-from attngrade.hidden import GradingCases
+from attngrade.grading_cases import GradingCases
 from attngrade.labs import all_labs, lab_of
 from attnlab.paths import COURSE
 

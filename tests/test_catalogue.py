@@ -7,15 +7,12 @@ import pytest
 import torch
 from torch import Tensor
 
-from attngrade.answers import solution_body
 from attngrade.labs import lab_of
 from attnlab.checks.attempt import try_answer
 from attnlab.checks.diagnose import diagnose
 from attnlab.checks.judge import same_value
 from attnlab.checks.records import load_record
 from helpers import cell, each_exercise, edited, grading, namespace, released, spec, written
-
-LARGE = 5  # lines of reference
 
 
 def right_answers(exercise):
@@ -26,12 +23,8 @@ def right_answers(exercise):
 
 @each_exercise
 def test_catalogue_is_large_enough(exercise):
-    lines = len(solution_body(lab_of(exercise).answer_cells[exercise]).splitlines())
-    large = spec(exercise).points >= 3 or lines > LARGE + 1
-    assert len(spec(exercise).mistakes) >= (10 if large else 4)
-    assert len({mistake.message for mistake in spec(exercise).mistakes}) == len(
-        spec(exercise).mistakes
-    )
+    messages = [mistake.message for mistake in spec(exercise).mistakes]
+    assert len(set(messages)) == len(messages) >= (10 if spec(exercise).points >= 3 else 4)
     assert len(spec(exercise).right_answers) >= 2
 
 

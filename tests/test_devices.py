@@ -108,6 +108,13 @@ def test_trouble_on_a_real_device_is_reported_and_costs_nothing(monkeypatch, cap
         assert phrase in capsys.readouterr().out
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs CUDA to be out of order")
+def test_a_broken_real_device_does_not_break_the_check(monkeypatch, capsys):
+    monkeypatch.setattr(visible, "best_device", lambda: torch.device("cuda"))
+    assert attnlab.check("rotary", answers=namespace("rotary", None)) == 1
+    assert "costs no points" in capsys.readouterr().out
+
+
 @pytest.mark.gpu
 @pytest.mark.parametrize("code", ALLOWED)
 def test_real_gpu_allows(code):

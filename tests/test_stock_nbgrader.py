@@ -9,7 +9,7 @@ from nbgrader.api import Gradebook
 
 from attngrade.class_folder import create_class
 from attngrade.cli import main
-from attngrade.hidden import GradingCases
+from attngrade.grading_cases import GradingCases
 from attngrade.labs import all_labs, lab_of
 from attngrade.settings import class_seed
 from helpers import cell, each_lab, edited, mistaken, namespace, released, run, save, solved
@@ -94,14 +94,18 @@ def test_a_noisy_notebook_with_clashing_names_gets_full_marks_and_leaks_nothing(
     assert "[2, 4]" in shown and "257" not in shown and "image/png" not in shown
 
 
-@pytest.mark.parametrize("echo", ["all", "none"])
-def test_ipythons_display_settings_change_no_score(course, echo):
-    notebook = solved(MASKS, padding_mask=edited("padding_mask", {", device=lengths.device": ""}))
+@pytest.mark.parametrize(("echo", "warn"), [("all", "always"), ("none", "error")])
+def test_display_log_and_warning_settings_change_no_score(course, echo, warn):
+    notebook = solved(
+        MASKS, image_padding_mask=mistaken("image_padding_mask", "factor fixed at 16")
+    )
     settings = f"%precision 0\n%config InteractiveShell.ast_node_interactivity = {echo!r}"
+    settings += "\nimport logging, warnings\nlogging.basicConfig(level=logging.DEBUG)"
+    settings += f"\nwarnings.simplefilter({warn!r})"
     notebook.cells.insert(2, nbformat.v4.new_code_cell(settings))
     submit(course, "student", MASKS, notebook)
     run("nbgrader", "autograde", MASKS.name, cwd=course)
-    assert list(scores(course, "student", MASKS).values()) == [2, 2, 0.8, 2, 1]
+    assert list(scores(course, "student", MASKS).values()) == [2, 2, 1, 1.33, 1]
 
 
 def test_validate_passes_a_solved_notebook_and_fails_an_untouched_one(course):

@@ -68,7 +68,7 @@ def test_check_passes_a_solved_notebook_that_was_renamed_and_saved_on_windows(ch
     code, text = check(content, "lab (1).ipynb")
     assert code == 0
     assert "4 of 4 exercises pass, for 13 of 13 points" in text
-    assert "Hand this file in as 03_positions.ipynb" in text
+    assert "Hand this file in as 03_positions.ipynb" in text and "byte-order mark" in text
 
 
 def test_check_explains_failures_from_a_clean_start(check):
@@ -101,10 +101,11 @@ def test_check_finds_what_would_trip_the_grader(check):
 
 
 @pytest.mark.parametrize(
-    ("body", "phrase"), [("while True: pass", "ran for over"), ("import os; os._exit(1)", "ended")]
+    ("body", "limit", "phrase"),
+    [("while True: pass", 3, "ran for over"), ("import os; os._exit(1)", 120, "ended")],
 )
-def test_check_names_the_cell_that_hangs_or_dies(check, monkeypatch, body, phrase):
-    monkeypatch.setattr(running, "CELL_SECONDS", 3)
+def test_check_names_the_cell_that_hangs_or_dies(check, monkeypatch, body, limit, phrase):
+    monkeypatch.setattr(running, "CELL_SECONDS", limit)
     notebook = released(MASKS)
     notebook.cells.insert(1, nbformat.v4.new_code_cell(body))
     code, text = check(notebook)

@@ -37,26 +37,30 @@ def default_settings() -> Iterator[None]:
         stack.enter_context(torch.autograd.set_detect_anomaly(False))
         stack.callback(torch.set_rng_state, torch.get_rng_state())
         torch.default_generator.manual_seed(0)
-        stack.enter_context(warnings.catch_warnings(action="ignore"))
         yield
 
 
 @contextmanager
-def captured_output() -> Iterator[CapturedIO]:
-    """Hold back prints, logs and figures.
-
-    nbgrader scores a cell 0 if anything reaches stderr, and an answer that prints or plots its
-    inputs would show the hidden cases.
-    """
+def no_logs_or_warnings() -> Iterator[None]:
+    """nbgrader scores a cell 0 if anything reaches stderr, whichever library wrote it."""
     # A log handler keeps the stream that it was made with, so redirecting is not enough.
     disabled_level = logging.root.manager.disable
     logging.disable(logging.CRITICAL)
-    figures_before = _open_figures()
     try:
-        with capture_output() as captured:
-            yield captured
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         logging.disable(disabled_level)
+
+
+@contextmanager
+def captured_output() -> Iterator[CapturedIO]:
+    """Hold back all output: an answer that prints or plots its inputs would show hidden cases."""
+    figures_before = _open_figures()
+    try:
+        with no_logs_or_warnings(), capture_output() as captured:
+            yield captured
+    finally:
         for number in _open_figures() - figures_before:
             sys.modules["matplotlib.pyplot"].close(number)
 

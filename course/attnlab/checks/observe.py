@@ -58,7 +58,10 @@ def observe_further(
 def run_on(device: torch.device, contract: Contract, answers: Answers, case: Case) -> Run:
     """Call the answer once on a real device."""
     with default_settings(), captured_output():
-        return _Call(contract, answers, case, device).run()
+        try:
+            return _Call(contract, answers, case, device).run()
+        except Exception as error:  # the device is full or broken, before the answer is called
+            return Run(failure=as_failure(error, answers))
 
 
 class _Call:

@@ -6,6 +6,7 @@ from typing import Any
 
 from attnlab.checks.attempt import try_answer
 from attnlab.checks.diagnose import Diagnosis, diagnose, explain_run, is_stub
+from attnlab.checks.isolation import no_logs_or_warnings
 from attnlab.checks.observe import Answers, run_on
 from attnlab.checks.records import Record, lab_contracts, load_record
 from attnlab.checks.report import show_report
@@ -24,7 +25,11 @@ def check(exercise: str, points: float = 1, answers: Answers | None = None) -> f
 
     Answers are looked up where this is called, unless a namespace is given.
     """
-    answers = caller_namespace() if answers is None else answers
+    with no_logs_or_warnings():
+        return _check(exercise, points, caller_namespace() if answers is None else answers)
+
+
+def _check(exercise: str, points: float, answers: Answers) -> float:
     record = load_record(exercise)
     observed, verdict = try_answer(record, answers)
     if verdict.passed:
@@ -98,8 +103,7 @@ def _first_failing(exercises: list[str], answers: Answers) -> str | None:
 
 def _on_real_gpu(record: Record, answers: Answers) -> list[str]:
     """Advice only: points come from the simulated GPU, so that no machine grades differently."""
-    device = best_device()
-    if device.type == "cpu":
+    if _is_grading() or (device := best_device()).type == "cpu":
         return []
     for case, expected in zip(record.cases, record.expected, strict=True):
         run = run_on(device, record.contract, answers, case)

@@ -33,6 +33,11 @@ class SavedLab:
     def questions(self) -> list[str]:
         return self._to_answer("markdown")
 
+    @property
+    def has_new_code(self) -> bool:
+        given = {cell.source for cell in self.original.cells}
+        return any(c.cell_type == "code" and c.source not in given for c in self.notebook.cells)
+
     def is_untouched(self, grade_id: str) -> bool:
         cell = marked_cells(self.notebook).get(grade_id)
         return cell is not None and cell.source == marked_cells(self.original)[grade_id].source

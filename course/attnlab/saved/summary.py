@@ -1,5 +1,6 @@
 """What `attnlab check` and `attnlab progress` print."""
 
+import json
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -25,6 +26,8 @@ def print_check(path: Path) -> bool:
         print(line)
     if path.name != f"{saved.lab}.ipynb":
         print(f"Hand this file in as {saved.lab}.ipynb: nbgrader finds it by that name.")
+    if json.detect_encoding(path.read_bytes()) != "utf-8":
+        print("nbgrader reads plain UTF-8 only, with no byte-order mark. Save this file as that.")
     if blank := [name for name in saved.questions if saved.is_untouched(name)]:
         print(f"Written questions still to answer: {', '.join(blank)}.")
     score = round(sum(result.share * result.points for result in results.values()), 2)
@@ -55,7 +58,7 @@ def _lab_state(path: Path) -> tuple[str, str | None]:
     try:
         saved = read_saved_lab(path)
         unfinished = saved.exercises
-        if not all(map(saved.is_untouched, unfinished)):
+        if saved.has_new_code:
             results = run_saved_lab(saved)[0]
             unfinished = [name for name in unfinished if not results[name].passed]
     except UserError as error:

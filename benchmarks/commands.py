@@ -1,0 +1,56 @@
+"""Time the commands that users type, each as a multiple of a bare `import torch`.
+
+The last line is JSON.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+
+from attngrade.labs import all_labs
+from attnlab.paths import put_scripts_on_path
+
+
+def seconds(*command: str | Path, cwd: Path) -> float:
+    started = time.perf_counter()
+    subprocess.run(command, cwd=cwd, check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def hand_in_solved_labs(course: Path, work: Path) -> None:
+    for lab in all_labs():
+        path = Path(lab.name, f"{lab.name}.ipynb")
+        notebook = nbformat.read(course / "release" / path, as_version=4)
+        for cell in notebook.cells:
+            if cell.id in lab.answer_cells:
+                cell.source = lab.reference(cell.id)
+        (work / lab.name).mkdir(parents=True)
+        nbformat.write(notebook, work / path)
+
+
+def main() -> None:
+    put_scripts_on_path()
+    with tempfile.TemporaryDirectory() as scratch:
+        course = Path(scratch)
+        work = course / "submitted" / "student"
+        unit = min(seconds(sys.executable, "-c", "import torch", cwd=course) for _ in range(3))
+        times = {"attngrade init": seconds("attngrade", "init", cwd=course)}
+        hand_in_solved_labs(course, work)
+        times["attnlab progress"] = seconds("attnlab", "progress", cwd=work)
+        for name in (lab.name for lab in all_labs()):
+            notebook = work / name / f"{name}.ipynb"
+            times[f"attnlab check {name}"] = seconds("attnlab", "check", notebook, cwd=work)
+            times[f"nbgrader autograde {name}"] = seconds("nbgrader", "autograde", name, cwd=course)
+    print(f"{'import torch':36} {unit:5.1f} s")
+    for command, taken in times.items():
+        print(f"{command:36} {taken:5.1f} s")
+    print(json.dumps({command: round(taken / unit, 1) for command, taken in times.items()}))
+
+
+if __name__ == "__main__":
+    main()
