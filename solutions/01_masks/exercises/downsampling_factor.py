@@ -22,6 +22,7 @@ def visible(draw: Draw) -> list[Case]:
         case(CONVOLUTIONS, "conv3 stride 2", "relu", "conv5 stride 3"),
         case(CONVOLUTIONS, "conv3 stride 2", "conv3 stride 1", "norm", "conv3 stride 2"),
         case(CONVOLUTIONS, "conv3 stride 1"),
+        case(CONVOLUTIONS, "conv5 stride 5", "relu", "conv3 stride 3", "conv3 stride 2"),
         case(POOLING, "conv3 stride 3", "relu", "pool2 stride 2"),
         case(POOLING, "pool3 stride 2", "conv1 stride 1", "pool2 stride 2x2"),
         case(NESTED, ["conv3 stride 2", "relu"], "conv3 stride 3"),
