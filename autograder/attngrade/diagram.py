@@ -65,7 +65,7 @@ class Diagram:
         """A (1, H, W) picture, as dark ink on white."""
         width = height * pixels.shape[-1] / pixels.shape[-2]
         extent = (left, left + width, top + height, top)
-        self.axes.imshow(pixels[0], cmap="gray_r", extent=extent, aspect="auto")
+        self.axes.imshow(pixels[0].numpy(), cmap="gray_r", extent=extent, aspect="auto")
         self.axes.add_patch(Rectangle((left, top), width, height, fill=False, ec=INK, lw=0.8))
 
 

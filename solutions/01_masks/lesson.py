@@ -403,8 +403,8 @@ r"""
 ### Question 1 (2 points)
 
 A friend says: "Padding is all zeros, so it cannot affect the result. We can skip the image mask."
-The friend even takes every bias out of the encoder. Look again at the third column of features in
-section 4: would it then be zero? And what could happen to one line's reading when it is put in a
+The friend even takes every bias out of the encoder. Think of the third column of features in
+section 4, and of the kernels' size: would that column then be zero? And what could happen to one line's reading when it is put in a
 different batch? Two to four sentences are enough.
 
 === BEGIN MARK SCHEME ===

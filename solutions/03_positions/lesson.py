@@ -314,7 +314,7 @@ two places later. Only the pair's place in the line changes.
 """
 
 # %%
-first, second = digits[0, 0], digits[0, 1]
+first, second = 2 * digits[0, :2] - 1  # paper is -1, so that no channel is empty
 starts = torch.tensor([0, 1, 5, 20, 100, 500])
 
 if attnlab.ready("sinusoidal_encoding"):

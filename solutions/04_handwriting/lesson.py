@@ -14,7 +14,7 @@ is a small version of the Document Attention Network (DAN). An **encoder** looks
 - measure it honestly, on writers that it has never seen;
 - see where it looks, and study where it fails.
 
-**Time.** About 95 minutes for six exercises and two written questions, plus the reading. Training takes under a minute on
+**Time.** About 95 minutes for six exercises and two written questions, plus the reading. Training takes about a minute on
 two cores.
 
 ![The encoder turns the image into a sequence of features. The decoder reads them, with the tokens so far, and predicts the next token.](figures/architecture.png)
