@@ -13,6 +13,7 @@ from pathlib import Path
 import nbformat
 
 from attngrade.labs import all_labs
+from attngrade.notebooks import filled_in
 from attnlab.paths import put_scripts_on_path
 
 
@@ -26,11 +27,8 @@ def hand_in_solved_labs(course: Path, work: Path) -> None:
     for lab in all_labs():
         path = Path(lab.name, f"{lab.name}.ipynb")
         notebook = nbformat.read(course / "release" / path, as_version=4)
-        for cell in notebook.cells:
-            if cell.id in lab.answer_cells:
-                cell.source = lab.reference(cell.id)
         (work / lab.name).mkdir(parents=True)
-        nbformat.write(notebook, work / path)
+        nbformat.write(filled_in(notebook, lab), work / path)
 
 
 def main() -> None:

@@ -7,6 +7,7 @@ import pytest
 from attngrade.answers import with_body, with_edits
 from attngrade.grading_cases import GradingCases
 from attngrade.labs import all_labs, lab_of
+from attngrade.notebooks import filled_in
 from attnlab.paths import COURSE
 
 EXERCISES = [exercise for lab in all_labs() for exercise in lab.answer_cells]
@@ -51,10 +52,7 @@ def cell(notebook, grade_id):
 
 def solved(lab, **replaced):
     """The student's notebook, filled in with the references and any answers given."""
-    notebook = released(lab)
-    for exercise in lab.answer_cells:
-        cell(notebook, exercise).source = replaced.get(exercise) or lab.reference(exercise)
-    return notebook
+    return filled_in(released(lab), lab, **replaced)
 
 
 def save(notebook, path):

@@ -19,11 +19,11 @@ def hidden_cases(lab: Lab, exercise: str, seed: int) -> list[Case]:
 
 
 def _draw(lab: Lab, exercise: str, make: Callable[[Draw], list[Case]], draw: Draw) -> list[Case]:
-    contract, references = lab.contract(exercise), lab.answers()
+    contract = lab.contract(exercise)
     with default_settings():
         cases = make(draw)
         for case in cases:
-            module = build_answer(contract, references, case)
+            module = build_answer(contract, lab.references, case)
             if isinstance(module, nn.Module):
                 case.weights = {
                     name: _random_weight(name, parameter, draw)

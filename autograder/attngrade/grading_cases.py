@@ -17,11 +17,10 @@ class GradingCases:
 
     def __init__(self, exercise: str, seed: int) -> None:
         self.lab = lab_of(exercise)
-        self.references = self.lab.answers()
         record = load_record(exercise)
         hidden = hidden_cases(self.lab, exercise, seed)
         self.contract = record.contract
-        expected = [observe(self.contract, self.references, case) for case in hidden]
+        expected = [observe(self.contract, self.lab.references, case) for case in hidden]
         self.record = Record(self.contract, record.cases + hidden, record.expected + expected, [])
 
     def verdict(self, answers: dict[str, Any]) -> tuple[Verdict, bool]:
@@ -42,7 +41,7 @@ class GradingCases:
         earlier = list(self.lab.answer_cells)[: self.contract.position]
         names = [self.lab.contract(exercise).name for exercise in earlier]
         own = {name: answers[name] for name in names if name in answers}
-        answers.update({name: self.references[name] for name in names})
+        answers.update({name: self.lab.references[name] for name in names})
         try:
             yield
         finally:

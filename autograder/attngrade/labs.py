@@ -2,6 +2,7 @@
 
 import ast
 import runpy
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -87,6 +88,11 @@ class Lab:
         for exercise in self.answer_cells:
             run_source(replaced.get(exercise) or self.reference(exercise), namespace)
         return namespace
+
+    @cached_property
+    def references(self) -> Mapping[str, Any]:
+        """One solved namespace, shared by all who only read it."""
+        return self.answers()
 
     @cached_property
     def _prelude(self) -> str:

@@ -54,6 +54,14 @@ def solution_notebook(lab: Lab) -> NotebookNode:
     return _notebook(cells)
 
 
+def filled_in(released: NotebookNode, lab: Lab, **replaced: str) -> NotebookNode:
+    """Fill a student's notebook with the references, or other text for the exercises named."""
+    for cell in released.cells:
+        if cell.id in lab.answer_cells:
+            cell.source = replaced.get(cell.id) or lab.reference(cell.id)
+    return released
+
+
 def plain_notebook(name: str) -> NotebookNode:
     """A notebook from `solutions/<name>.py` that has no exercises."""
     source = jupytext.read(SOLUTIONS / f"{name}.py", fmt="py:percent")

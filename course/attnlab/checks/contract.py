@@ -43,3 +43,9 @@ class Case(Struct):
     weights: dict[str, Tensor] = field(default_factory=dict)  # loaded into the module
     unspecified: Tensor | None = None  # True along the outputs' first axes where any value will do
     tolerance: float = TOLERANCE
+
+    def clear_unspecified(self, tensor: Tensor) -> None:
+        """Zero, in place, where any value will do. A tensor of a wrong shape is left alone."""
+        where = self.unspecified
+        if where is not None and tensor.shape[: where.dim()] == where.shape:
+            tensor[where] = 0

@@ -170,15 +170,15 @@ def _unused(expected: list[Observation], observed: list[Observation]) -> list[st
 
 
 def _exception(failure: Failure) -> list[str]:
-    ours = failure.type in ("ContractError", "DeviceError")
-    message = failure.message if ours else f"{failure.type}: {failure.message}".removesuffix(": ")
-    lines = ["Your code stopped here:" if failure.lines else "It stopped with an error:"]
-    lines += [f"    {line}" for line in [*failure.lines, *message.splitlines()]]
     if "modified by an inplace operation" in failure.message:
         return [
             "You overwrite a tensor that the backward pass still needs. Write `x = x + y` for "
             "`x += y`, and use methods without the `_` at the end."
         ]
+    ours = failure.type in ("ContractError", "DeviceError")
+    message = failure.message if ours else f"{failure.type}: {failure.message}".removesuffix(": ")
+    lines = ["Your code stopped here:" if failure.lines else "It stopped with an error:"]
+    lines += [f"    {line}" for line in [*failure.lines, *message.splitlines()]]
     if failure.variables:
         lines += ["On that line:", *(f"    {variable}" for variable in failure.variables)]
     return lines

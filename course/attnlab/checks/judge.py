@@ -135,13 +135,13 @@ def same_value(model: Value, observed: Value, case: Case) -> bool:
 def wrong_places(model: Tensor, observed: Tensor, case: Case | None = None) -> Tensor:
     """True where two tensors of one shape differ by more than rounding."""
     is_python_number = model.dim() == 0 and model.dtype == torch.float64
-    tolerance, unspecified = (case.tolerance, case.unspecified) if case else (TOLERANCE, None)
+    tolerance = case.tolerance if case else TOLERANCE
     if is_python_number:
         tolerance = NUMBER_TOLERANCE
     allowed = tolerance * _magnitude(model) if model.is_floating_point() else 0.0
     wrong = _differs(model, observed, allowed)
-    if unspecified is not None and wrong.shape[: unspecified.dim()] == unspecified.shape:
-        wrong[unspecified] = False
+    if case:
+        case.clear_unspecified(wrong)
     return wrong
 
 

@@ -184,7 +184,7 @@ def _add_gradients(
     try:
         outputs = [x for x in call.outputs() if isinstance(x, Tensor) and x.requires_grad]
         if outputs:
-            torch.stack([_uneven_sum(x, case.unspecified) for x in outputs]).sum().backward()
+            torch.stack([_uneven_sum(x, case) for x in outputs]).sum().backward()
     except (Exception, SystemExit) as error:
         observation.gradient_failure = as_failure(error, answers)
         return
@@ -197,9 +197,8 @@ def _add_gradients(
     }
 
 
-def _uneven_sum(output: Tensor, unspecified: Tensor | None) -> Tensor:
+def _uneven_sum(output: Tensor, case: Case) -> Tensor:
     """A plain sum would have no gradient through a softmax or a layer norm."""
     uneven = torch.cos(1.7 * torch.arange(output.numel()) + 0.3).reshape(output.shape)
-    if unspecified is not None and uneven.shape[: unspecified.dim()] == unspecified.shape:
-        uneven[unspecified] = 0
+    case.clear_unspecified(uneven)
     return (output * uneven).sum()
