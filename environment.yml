@@ -21,4 +21,4 @@ dependencies:
   - rapidfuzz>=3
   - pip
   - pip:
-      - --editable .
+      - --editable .[speech]

@@ -40,6 +40,13 @@ LOOKALIKES = [
     {"norm1", "norm2", "norm3"},
     {"q_proj", "k_proj", "v_proj", "out_proj"},
     {"self_attn", "cross_attn"},
+    {"conv1", "conv2"},
+    {"sqrt", "rsqrt"},
+    {"ceil", "floor"},
+    {"amax", "amin"},
+    {"log", "log2", "log10"},
+    {"hann_window", "hamming_window"},
+    {"train", "eval"},
 ]
 IN_PLACE = {"masked_fill", "sin", "cos", "transpose", "relu", "unsqueeze", "detach"}
 

@@ -104,7 +104,10 @@ def intercept(exercise, change):
     ids=["zeros", "ones", "other values"],
 )
 def test_right_shape_with_wrong_values_earns_nothing(exercise, fill):
-    answers = intercept(exercise, lambda result: refilled(result, fill))
+    if "-> None:" in lab_of(exercise).reference(exercise).splitlines()[0]:  # it works in place
+        answers = namespace(exercise, written(exercise, "pass"))
+    else:
+        answers = intercept(exercise, lambda result: refilled(result, fill))
     assert grading(exercise).try_answer(answers).share == 0
 
 

@@ -46,6 +46,7 @@ REFUSED = [
     "nn.Linear(3, 3)(x)",
     "torch.zeros(()).add_(x.sum())",
     "x.numpy()",
+    "torch.stft(x.flatten(), 4, window=torch.ones(4), return_complex=True)",
 ]
 
 

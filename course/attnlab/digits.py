@@ -9,6 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from attnlab.deck import Deck
 from attnlab.paths import DATA
 
 Split = Literal["train", "test"]  # nobody wrote digits for both
@@ -46,31 +47,21 @@ def random_lines(split: Split, count: int, seed: int = 0) -> Lines:
     """Lines of 1 to 5 digits. No digit comes twice until all have been used."""
     generator = torch.Generator().manual_seed(seed)
     lengths = torch.randint(1, MAX_DIGITS + 1, (count,), generator=generator).tolist()
-    return _join(_Deck(split, generator).deal(sum(lengths)), lengths, split)
+    return _join(_deck(split, generator).deal(sum(lengths)), lengths, split)
 
 
 def training_batches(batch_size: int, seed: int = 0) -> Iterator[Lines]:
     """Endless batches of new lines, with each digit slightly scaled, slanted and shifted."""
     generator = torch.Generator().manual_seed(seed)
-    deck = _Deck("train", generator)
+    deck = _deck("train", generator)
     while True:
         picks = torch.multinomial(_TRAINING_LENGTH_ODDS, batch_size, True, generator=generator)
         lengths = (picks + 1).tolist()
         yield _join(deck.deal(sum(lengths)), lengths, "train", jitter=generator)
 
 
-class _Deck:
-    """Deals a split's indices in random order, and shuffles again when they run out."""
-
-    def __init__(self, split: Split, generator: torch.Generator) -> None:
-        self.size, self.generator = len(_stored(split)[1]), generator
-        self.left = torch.zeros(0, dtype=torch.long)
-
-    def deal(self, count: int) -> Tensor:
-        while len(self.left) < count:
-            self.left = torch.cat([self.left, torch.randperm(self.size, generator=self.generator)])
-        dealt, self.left = self.left[:count], self.left[count:]
-        return dealt
+def _deck(split: Split, generator: torch.Generator) -> Deck:
+    return Deck(len(_stored(split)[1]), generator)
 
 
 @cache

@@ -1,5 +1,8 @@
-"""The error that a command reports as one sentence, with no traceback."""
+"""The error that a command or a notebook reports in a sentence, with no traceback."""
 
 
 class UserError(Exception):
     """Something that the user can put right. The message says what, and how."""
+
+    def _render_traceback_(self) -> list[str]:  # IPython shows this in place of the frames
+        return [str(self)]

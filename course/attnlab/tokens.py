@@ -8,6 +8,7 @@ from torch import Tensor
 START, END, PAD = 10, 11, 12
 TOKEN_NAMES = [*"0123456789", "<start>", "<end>", "<pad>"]
 VOCAB_SIZE = len(TOKEN_NAMES)
+IGNORE = -100  # the label of a position that is not scored, as in torch's losses
 
 
 def to_tokens(texts: list[str]) -> Tensor:

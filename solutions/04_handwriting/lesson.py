@@ -25,6 +25,7 @@ two cores.
 # %%
 import math
 from collections.abc import Callable
+from typing import Any
 
 import cv2
 import numpy as np
@@ -276,11 +277,11 @@ Their shapes, in the layer's docstring, tell you which two.
 
 # %% nbgrader={"grade_id": "reader_decode", "solution": true}
 def reader_decode(
-    reader: "Reader", tokens: Tensor, memory: Tensor, memory_padding: Tensor
+    reader: Any, tokens: Tensor, memory: Tensor, memory_padding: Tensor
 ) -> tuple[Tensor, Tensor]:
     """At each position, score every token that could come next.
 
-    reader:         has dim, embedding, layers and predict
+    reader:         a Reader, or any model with its dim, embedding, layers and predict
     tokens:         long (B, L)
     memory:         (B, Li, dim), with its positions already added
     memory_padding: bool (B, Li)
@@ -730,7 +731,7 @@ including lengths past ten.
 r"""
 ## Where you are
 
-You have built a transformer that reads real handwriting, from its masks up.
+You have built a transformer that reads real handwriting, from its masks up. In lab 06, its decoder learns to listen.
 """
 
 # %%

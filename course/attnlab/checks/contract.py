@@ -41,7 +41,7 @@ class Case(Struct):
         default_factory=dict
     )  # for the module's constructor, or the lab's probe
     weights: dict[str, Tensor] = field(default_factory=dict)  # loaded into the module
-    unspecified: Tensor | None = None  # True along the outputs' first axes where any value will do
+    unspecified: Tensor | None = None  # True along the outputs' first axes where finite values do
     tolerance: float = TOLERANCE
 
     def clear_unspecified(self, tensor: Tensor) -> None:

@@ -142,7 +142,7 @@ def wrong_places(model: Tensor, observed: Tensor, case: Case | None = None) -> T
     wrong = _differs(model, observed, allowed)
     if case:
         case.clear_unspecified(wrong)
-    return wrong
+    return wrong | (model.isfinite() != observed.isfinite())  # NaN would spread from anywhere
 
 
 def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor], case: Case) -> list[str]:

@@ -88,7 +88,13 @@ class _PythonData(TorchFunctionMode):
             return func(*_unwrap(args), **kwargs)
         if on_device and name in ("__getitem__", "__setitem__"):
             args = (args[0], _lists_to_tensors(args[1]), *args[2:])
-        return func(*args, **kwargs)
+        try:
+            return func(*args, **kwargs)
+        except RuntimeError as error:
+            # Some functions, such as `stft`, compare devices before they reach any operator.
+            if "must be on the same device" in str(error):
+                raise DeviceError(f"`{name}` has one tensor on the GPU, one on the CPU") from error
+            raise
 
 
 def _run_operator(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
