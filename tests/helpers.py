@@ -3,8 +3,10 @@ from functools import cache
 
 import nbformat
 import pytest
+from hypothesis import strategies as st
 
 from attngrade.answers import with_body, with_edits
+from attngrade.exercise import Draw
 from attngrade.grading_cases import GradingCases
 from attngrade.labs import all_labs, lab_of
 from attngrade.notebooks import filled_in
@@ -13,6 +15,13 @@ from attnlab.paths import COURSE
 EXERCISES = [exercise for lab in all_labs() for exercise in lab.answer_cells]
 each_exercise = pytest.mark.parametrize("exercise", EXERCISES)
 each_lab = pytest.mark.parametrize("lab", all_labs(), ids=lambda lab: lab.name)
+sizes, seeds = st.integers(1, 6), st.integers(0, 1000).map(lambda seed: Draw(str(seed)))
+
+
+def randomise(module, draw):
+    for parameter in module.parameters():
+        parameter.data = 0.5 * draw.normal(*parameter.shape)
+    return module
 
 
 def spec(exercise):

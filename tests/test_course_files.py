@@ -133,7 +133,9 @@ def test_only_guarded_cells_draw_or_train(lab):
         for node in ast.parse(each.source).body:
             text = ast.unparse(node)
             if not text.startswith(("if attnlab.ready(", "def ", "class ", "@", "from ")):
-                assert not re.search(r"show_\w+\(|train_\w+\(|backward\(", text), text
+                assert not re.search(r"show_\w+\(|_if_available\(|train_\w+\(|backward\(", text), (
+                    text
+                )
 
 
 @pytest.mark.parametrize("name", ["constraints.txt", "environment.yml"])

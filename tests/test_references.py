@@ -9,19 +9,12 @@ from hypothesis import strategies as st
 from torch import nn
 from torch.testing import assert_close
 
-from attngrade.exercise import Draw
 from attngrade.labs import lab_of
 from attngrade.lesson_code import lesson_code
+from helpers import randomise, seeds, sizes
 
 ours = lesson_code(lab_of("decoder_layer"))
-sizes, seeds = st.integers(1, 6), st.integers(0, 1000).map(lambda seed: Draw(str(seed)))
 widths = st.lists(st.integers(1, 70), min_size=1, max_size=4)
-
-
-def randomise(module, draw):
-    for parameter in module.parameters():
-        parameter.data = 0.5 * draw.normal(*parameter.shape)
-    return module
 
 
 def open_first_key(mask):

@@ -152,9 +152,11 @@ def test_the_wheel_works_outside_the_checkout(tmp_path):
     assert not list((site / "attnlab").rglob("earlier.py"))
     script = """
 import attnlab, attngrade.cli, attnlab.digits, attnlab.paths, attnlab.workspace, pathlib
+import attnlab.speech.spoken_digits
 assert attnlab.paths.ROOT == pathlib.Path("attnlab_files").resolve()
 assert attnlab.workspace.copy_labs(pathlib.Path("../work"))[0] >= 8
 assert attnlab.digits.line_of("42").shape == (1, 32, 64)
+assert len(attnlab.speech.spoken_digits.say("42")) == 2
 assert attngrade.cli.main(["init", "../class"]) == 0
 answers = attngrade.labs.lab_of("greedy_decode").answers()
 assert attnlab.check("greedy_decode", answers=answers) == 1

@@ -55,7 +55,8 @@ r"""
 ## 1. Speech as frames
 
 Our data are 3,000 recordings of six people saying single digits. Each frame stands for a moment of sound, and
-holds 13 numbers called MFCCs. Feature 0 follows the loudness, and the others the shape of the spectrum. We join 1
+holds 13 standard features, called MFCCs. Feature 0 follows the loudness, and the others describe which pitches are strong.
+In a large model, the frames come from a pretrained network instead, the *speech encoder*. We join 1
 to 4 recordings into a **clip**, and the task is to write down its digits.
 
 Clips differ in length, so `pad_clips` pads a batch, as you padded lines in lab 01. It returns frames `(B, T, C)`, with the
@@ -72,7 +73,7 @@ if attnlab.ready():
 r"""
 ## 2. Two small parts
 
-Loud frames make long vectors and quiet frames short ones, but the model that reads our tokens wants them all at
+The experts' outputs can have any size, but the model that reads them wants them all at
 one scale. So the projector ends in **RMSNorm**. It divides each vector by the root of its mean square, then applies a
 learned gain $g$. Unlike lab 04's LayerNorm, it subtracts no mean and adds no bias.
 
@@ -167,8 +168,8 @@ if attnlab.ready("adapter"):
 r"""
 ## 3. Four frames to a token
 
-A digit lasts about 18 frames, and neighbouring frames are much alike. Every token costs the reader work, so
-we make one **token** of every four frames. Two convolutions along time do that. Each has a kernel of 3 and
+A digit lasts about 18 frames, and neighbouring frames are much alike. Every vector costs the language model work, so
+we make one of every four frames. We call it a **token**, since it will stand where a word's embedding would. Two convolutions along time do that. Each has a kernel of 3 and
 a stride of 2, is followed by a ReLU, and halves the length, rounding up:
 
 $$T \;\to\; \lceil T/2 \rceil \;\to\; \lceil T/4 \rceil$$
@@ -359,8 +360,7 @@ $$\text{output} = \operatorname{norm}\Big(\sum_e w_e \; \operatorname{expert}_e\
 
 ### Exercise `moe_projector` (10 minutes)
 
-Ours is three lines. The final norm would hide a mixture that is too large or too small. So the check also tries a
-huge `self.norm.eps`, which lets the mixture's own scale show.
+Ours is three lines. Use the parts that `__init__` makes, and your own `route` and `mix_experts`.
 
 <details><summary>Hint 1: the idea</summary>
 
@@ -541,7 +541,8 @@ r"""
 ## 8. What did the router learn?
 
 Here are its weights along one clip, under the features. Then each expert's **use**, which is its mean weight over
-all real tokens: first for each digit said alone, then overall. Does an expert belong to a digit, or to a kind of sound?
+all real tokens: first for each digit said alone, then overall. Does an expert
+keep to one digit? Digits that share a sound, such as the hiss in "six" and "seven" or the vowel in "five" and "nine", may share one.
 """
 
 
@@ -569,7 +570,7 @@ r"""
 A pattern in a picture does not show that the router helps. Two experiments ask that, in different ways:
 
 - **Replace the router by its mean.** Every token gets the same weights, the overall use, and nothing is trained again.
-- **Train with one expert.** There is then nothing to route.
+- **Train with one expert.** There is then nothing to route. It also has fewer parameters.
 
 Predict both results before you run the cell.
 """
@@ -601,9 +602,13 @@ if attnlab.ready(*DENSE):
 
 # %% [markdown]
 r"""
+<details><summary>What we found</summary>
+
 One run is one sample: another seed moves an error rate by about half a point. Over three seeds, we found that the mean
 router makes several times as many errors, and that one expert does nearly as well as four. Our data are ten words from six
 speakers, and mixtures are meant for far more varied speech, such as many languages. Trust your numbers over the idea's reputation.
+
+</details>
 
 ## 9. Only the best few experts
 
@@ -803,7 +808,7 @@ class SparseProjector(MoEAudioProjector):
     def forward(self, frames: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         x, real_tokens = self.subsampler(frames, lengths)
         blocked = padding_mask(real_tokens, x.shape[1])
-        # The log of a softmax is its logits less a constant, and no later step minds a constant.
+        # `route` returns probabilities. Their logs serve as logits, and must stay finite.
         logits = route(self.router(frames), lengths).clamp(min=1e-30).log()
         self.aux_loss = load_balancing_loss(logits, self.k, blocked)
         weights = top_k_routing(logits, self.k) * ~blocked[:, :, None]
@@ -811,7 +816,7 @@ class SparseProjector(MoEAudioProjector):
 
 
 def choice_shares(projector: MoEAudioProjector, clips: list[Tensor]) -> Tensor:
-    chosen = top_k_routing(expert_weights(projector, clips), k=2) > 0
+    chosen = top_k_routing(expert_weights(projector, clips).log(), k=2) > 0
     return chosen.sum(dim=0) / chosen.sum()
 
 
@@ -840,7 +845,8 @@ r"""
 ### Question 1 (2 points)
 
 Give your error rates for four experts, the mean router and one expert. A friend looks at the first two, and says:
-"So this task needs a mixture of experts." What do those two numbers show, and what would it take to support your friend's claim?
+"So this task needs a mixture of experts." What do those two numbers show? Is your third number enough to settle the claim,
+and if not, what would be?
 
 === BEGIN MARK SCHEME ===
 
@@ -848,8 +854,8 @@ Give your error rates for four experts, the mean router and one expert. A friend
 
 - 1 point: a worse mean router shows only that this trained model relies on its routing, since its experts
   were trained with it. It does not show that a model trained without routing would be worse.
-- 1 point: the claim needs a win over a model *trained* with one expert, and either over several seeds or at an equal
-  number of parameters. The conclusion must fit the student's own numbers.
+- Half a point: the claim needs a win over a model *trained* with one expert, and the student reads their own numbers fairly.
+- Half a point: one such pair is not enough, because seeds differ, or because the single expert has fewer parameters.
 
 === END MARK SCHEME ===
 """
@@ -866,24 +872,26 @@ than the spread between seeds.
 r"""
 ### Question 2 (2 points)
 
-The balancing loss multiplies $f$ by $P$. Both $E \sum_e f_e^2$ and $E \sum_e P_e^2$ look simpler, and both are
-smallest at an even spread. Say what goes wrong with each. For the second, give an example.
+With four experts and $k = 2$, suppose that every token has the probabilities 0.26, 0.26, 0.24 and 0.24. Work out $f$, and
+our loss. Then work out the simpler loss $E \sum_e P_e^2$. Both values are close to 1, yet our loss pushes the router much harder. Why?
+Look at each one's derivative with respect to $P_e$.
 
 === BEGIN MARK SCHEME ===
 
 **Marking guide**
 
-- 1 point: f comes from counting top-k choices, which has no gradient, so the first would train nothing.
-- 1 point: P can be almost even while the choices are not. Any example in which the same experts always win narrowly.
+- 1 point: f is 0.5, 0.5, 0, 0, so two experts starve. Our loss is 1.04, and the simpler one 1.0016.
+- 1 point: our derivative is E f, or 2, 2, 0, 0, which clearly tells busy experts from idle ones. The simpler one's is 2 E P, or
+  2.08, 2.08, 1.92, 1.92, which is almost the same for all, because it never sees the choices.
 
 === END MARK SCHEME ===
 """
 
 # %% [markdown] nbgrader={"grade_id": "why_both_factors", "grade": true, "solution": true, "points": 2}
 r"""
-A small change of the logits leaves the counts as they are, so a loss made of f alone has no gradient for the router.
-A loss made of P alone can be content while experts starve. If every token has the probabilities 0.26, 0.26, 0.24 and
-0.24, it is within 0.2% of its minimum, and yet the top two experts get every token.
+The first two experts win every token, so f is 0.5, 0.5, 0 and 0. That makes our loss 1.04, and the simpler one 1.0016. As
+the probabilities sum to 1, only differences between the derivatives move the router. Ours are 2 for the busy experts and 0 for
+the idle ones. The simpler loss has 2.08 and 1.92: it sees an almost even P, and not that two experts get nothing.
 """
 
 # %% [markdown]

@@ -19,7 +19,7 @@ def verify(notebook: dict[str, Any]) -> None:
     accuracy = notebook["accuracy"]
     assert accuracy >= (0.95 if notebook["recordings"] else 0.8), f"the accuracy is {accuracy:.1%}"
     if notebook["recordings"]:
-        sample = notebook["test_recordings"][::15]
+        sample = notebook["test_recordings"][::14]
         right = sum(_from_a_file(notebook, each.wave.numpy()) == each.word for each in sample)
         assert right >= 0.85 * len(sample), f"only {right} of {len(sample)} files were heard right"
 

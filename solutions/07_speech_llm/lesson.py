@@ -3,7 +3,7 @@ r"""
 # Lab 07: a frozen LLM that hears
 
 A large language model (LLM) knows text and nothing else. But it never sees letters, only a sequence of vectors, and those
-can come from anywhere. So we take Whisper's encoder, which turns sound into frames, and put lab 06's projector between
+can come from anywhere. So we take the encoder of **Whisper**, a pretrained speech recogniser, which turns sound into frames. We put lab 06's projector between
 it and the LLM. Both pretrained models stay **frozen**: only the projector learns.
 
 **Goals.** By the end you can:
@@ -64,8 +64,12 @@ if attnlab.ready():
 
 # %% [markdown]
 r"""
-The two models are named here and nowhere else. They are the smallest of their kinds, so that a laptop can
-run them. Later, try `openai/whisper-base` or `openai-community/gpt2`.
+Both models come from Hugging Face, a public store of pretrained models, through its library `transformers`. Ours are the
+smallest Whisper and a small GPT-2, so that a laptop can run them. They are named here and nowhere else: later, try
+`openai/whisper-base` or `openai-community/gpt2`.
+
+`models` holds four things: `whisper`, its `processor`, which prepares its input, the `llm`, and its `tokenizer`. In lab 04 a token was one
+character. A **tokenizer** cuts text into common pieces instead, often a whole word with the space before it.
 """
 
 # %%
@@ -74,6 +78,9 @@ LLM_NAME = "distilbert/distilgpt2"
 
 if attnlab.ready():
     models = pretrained_if_available(WHISPER_NAME, LLM_NAME)
+    if models:
+        ids = models.tokenizer.encode("Transcribing seven words")
+        print({models.tokenizer.decode(token): token for token in ids})
 
 # %% [markdown]
 r"""
@@ -84,12 +91,12 @@ spectrogram** shows that. Whisper was trained on one exact recipe, and we must f
 
 ![A wave is cut into overlapping windows. Each window becomes a column of powers, which filters sum into mel bands. Then come a logarithm, a floor and a rescaling.](figures/log_mel_steps.png)
 
-1. Take the short-time Fourier transform (STFT), with a Hann window of 400 samples that hops on by 160. That is a column of 201
-   complex numbers, one for each frequency, every 10 ms. **Drop the last column.**
+1. Cut out a piece of 400 samples every 160, fade its ends with a bell-shaped **Hann window**, and measure how much of each frequency
+   it holds. This is the short-time Fourier transform (STFT). Each piece gives a column of 201 complex numbers. **Drop the last column.**
 2. The **power** is the square of each number's absolute value.
-3. Sum the powers into $M$ bands with the given filters. They follow the *mel* scale: narrow at low frequencies, as in hearing.
+3. Sum the powers into $M$ bands. Each band has a row of 201 weights, its **filter**. The bands follow the *mel* scale: narrow at low frequencies, as in hearing.
 4. Take $\log_{10}$, of at least $10^{-10}$.
-5. Raise whatever lies more than 8 below **that clip's** largest value, then bring the numbers near 0.
+5. Clamp from below at a **floor**, which is that clip's own maximum minus 8. Then bring the numbers near 0.
 
 $$S = \log_{10} \max\big(\text{filters} \cdot |\text{STFT}|^2,\; 10^{-10}\big), \qquad \text{log-mel} = \frac{\max\big(S,\; \max S - 8\big) + 4}{4}$$
 
@@ -100,7 +107,7 @@ defaults, and those of `torch.hann_window`, are the ones that Whisper uses.
 
 <details><summary>Hint 1: the idea</summary>
 
-One line for each step, and one for the window, which is a new tensor. Print the shapes as you go.
+One line for each step, and one to make the window, on the waves' device. Print the shapes as you go.
 
 </details>
 <details><summary>Hint 2: the tools</summary>
@@ -214,7 +221,7 @@ r"""
 
 Freezing a part takes two separate switches, and it is easy to forget one:
 
-- **`requires_grad`**, on each parameter, decides whether it gets a gradient, and so whether it learns.
+- **`requires_grad`**, on each parameter, decides whether that parameter learns. It does not stop gradients on their way to earlier parts.
 - **The mode**, on each module, decides whether dropout drops and whether BatchNorm updates its statistics. A part in
   training mode is noisy even if it learns nothing.
 
@@ -231,8 +238,8 @@ def train(self, mode=True):   # model.eval() calls model.train(False)
 
 ### Exercise `freeze` (10 minutes)
 
-Ours is three lines. The model has a part called `projector`, and any number of others. Leave the projector exactly as it is,
-in whichever mode, and freeze each of the others in place.
+Ours is three lines. The model has a part called `projector`, and any number of others. The projector goes on learning, and keeps
+whichever mode it is in. Freeze each of the others, in place.
 
 <details><summary>Hint 1: the idea</summary>
 
@@ -411,6 +418,9 @@ r"""
 
 Here your three functions meet the projector. Two details help it to learn quickly. Whisper's channels differ greatly in size, so we
 **standardise** each to mean 0 and variance 1. And the projector's final gain starts at the size of the LLM's own embeddings.
+
+We use the LLM in three pieces. `get_input_embeddings()` is its table. `base_model` is its layers, which take our vectors as
+`inputs_embeds`. `get_output_embeddings()` is its head.
 """
 
 
@@ -464,12 +474,13 @@ def transcribe(model: SpeechLLM, clips: list[Tensor]) -> list[str]:
     model.eval()
 
     def decode(tokens: Tensor) -> Tensor:
-        # The start token is the prompt's last, which the model adds by itself.
         hidden, blocked, _ = model(clips, list(tokens[:, 1:]))
-        last = hidden[torch.arange(len(clips)), (~blocked).sum(dim=1) - 1]
-        return model.llm.get_output_embeddings()(last[:, None])
+        last_real = (~blocked).sum(dim=1) - 1
+        logits = model.llm.get_output_embeddings()(hidden[torch.arange(len(clips)), last_real])
+        return logits[:, None]  # the only position that `greedy_decode` reads
 
-    start = model.prompt[-1].expand(len(clips), 1)
+    # `greedy_decode` needs a start token. We have the prompt, so `decode` drops this one.
+    start = model.prompt.new_zeros(len(clips), 1)
     written = greedy_decode(decode, start, model.tokenizer.eos_token_id, max_steps=6)
     return [model.tokenizer.decode(tokens).strip() for tokens in written]
 
@@ -562,26 +573,35 @@ if attnlab.ready(*EVERYTHING) and models:
 # %% [markdown]
 r"""
 Did the projector just learn to give the embedding of the word? For one clip, we find the token in the LLM's table that is
-nearest to each audio token. A cosine of 1 would mean the same direction, and 0 unrelated ones.
+nearest to each audio token. A cosine of 1 would mean the same direction. A random vector sets the bar for chance.
 """
 
 # %%
 if attnlab.ready(*EVERYTHING) and models:
     audio = model.audio_tokens([test_speech[0][said.index("seven")]])[0][0].detach()
-    cosines = F.normalize(audio) @ F.normalize(model.llm.get_input_embeddings().weight).T
+    table = F.normalize(model.llm.get_input_embeddings().weight)
+    cosines, by_chance = (
+        F.normalize(audio) @ table.T,
+        F.normalize(torch.randn_like(audio)) @ table.T,
+    )
     print('The audio tokens of a "seven" are nearest to:')
     for cosine, token in zip(*cosines.max(dim=1), strict=True):
         print(f"{model.tokenizer.decode(token)!r:>20}, cosine {cosine:.2f}")
+    print(f"A random vector's best cosine is about {by_chance.amax(dim=1).mean():.2f}.")
 
 # %% [markdown]
 r"""
-Whisper has a decoder of its own, trained on far more speech, but not on these recordings. Here it is, with no projector and no LLM, on
-every fifteenth test clip. We forgive it capitals, punctuation and numerals.
+Cosines so far from 1 say no. Audio tokens are not words: they are whatever vectors steer this LLM.
+
+Whisper also has a decoder of its own. Here it is, with no projector and no LLM, on a sample of the test clips. We forgive it capitals,
+punctuation, numerals, and words that sound the same. Still, expect many errors. It learned from whole sentences, and gets one clipped word,
+at telephone quality, with nothing to tell it that digits are coming.
 """
 
 
 # %%
 def whisper_alone(models: Pretrained, wave: Tensor) -> str:
+    wave = F.pad(wave, (SAMPLE_RATE // 4, 0))  # it does better after a moment of silence
     inputs = models.processor(wave.numpy(), sampling_rate=SAMPLE_RATE, return_tensors="pt")
     english = {"language": "en"} if models.whisper.generation_config.is_multilingual else {}
     features = inputs.input_features.to(models.whisper.device)
@@ -590,13 +610,16 @@ def whisper_alone(models: Pretrained, wave: Tensor) -> str:
 
 
 def says(text: str, recording: Recording) -> bool:
-    return re.sub(r"\W", "", text.lower()) in (recording.word, str(recording.digit))
+    word = re.sub(r"\W", "", text.lower())
+    same_sound = {"won": "one", "to": "two", "too": "two", "for": "four", "ate": "eight"}
+    return same_sound.get(word, word) in (recording.word, str(recording.digit))
 
 
 if attnlab.ready(*EVERYTHING) and models and recordings:
-    sample = test_recordings[::15]
+    sample = test_recordings[::14]
     written = [whisper_alone(models, recording.wave) for recording in sample]
-    print(f"Whisper alone gets {sum(map(says, written, sample))} of {len(sample)} right.")
+    ours, alone = sum(map(says, heard[::14], sample)), sum(map(says, written, sample))
+    print(f"Of these {len(sample)}, our model gets {ours} right, and Whisper alone {alone}.")
     for text, recording in zip(written, sample, strict=True):
         if not says(text, recording):
             print(f"{recording.word!r} was heard as {text!r}")
@@ -609,7 +632,7 @@ Record yourself saying **one digit**, in English. Save it as WAV or FLAC, at any
 long. Drag it into the file list on the left, and put its name below.
 
 We make your recording as much like the training data as we can: one channel, nothing above 4 kHz, no silence at the ends, and the same
-loudness. But the model has heard only six men, and it does worse on a new voice. Try a word that is no digit, too.
+loudness. But the model has heard only six men, and may do worse on a new voice. Try a word that is no digit, too.
 """
 
 
@@ -636,15 +659,15 @@ r"""
 
 ### Question 1 (2 points)
 
-The encoder and the LLM are both frozen. We ran the encoder once, under `torch.no_grad()`, and kept its output. Why can we do
-neither of those two things with the LLM during training?
+The encoder and the LLM are both frozen. We ran the encoder once, under `torch.no_grad()`, and kept its output. Suppose that we
+did either of those two things with the LLM during training. What exactly would go wrong in each case?
 
 === BEGIN MARK SCHEME ===
 
 **Marking guide**
 
 - 1 point: the LLM lies between the projector and the loss, so the gradient must pass through its activations.
-  `no_grad` would cut that path. Freezing only skips the gradients of its own parameters.
+  Under `no_grad` the loss would have no graph, and `backward` would raise an error (or: the projector would not learn).
 - 1 point: the LLM's input changes at every step, as the projector learns, so its output cannot be kept. The
   encoder comes before anything that trains.
 
@@ -654,7 +677,7 @@ neither of those two things with the LLM during training?
 # %% [markdown] nbgrader={"grade_id": "frozen_but_costly", "grade": true, "solution": true, "points": 2}
 r"""
 The loss is computed after the LLM and the projector comes before it, so the projector's gradient has to flow back
-through every layer of the LLM. Under no_grad there would be no such path. We cannot keep the LLM's output either, since
+through every layer of the LLM. Under no_grad there would be no such path, and backward would raise an error. We cannot keep the LLM's output either, since
 its input is the projector's output, which changes with each step. Nothing trainable comes before the encoder.
 """
 
@@ -669,10 +692,13 @@ why this does not make it the better speech recogniser, and for each, a test tha
 
 **Marking guide**
 
-- 1 point: the test speakers and microphones are those of training, which Whisper never had. Test: hold a speaker
+1 point each for any two of these, or of others as sound. A reason without a test earns half a point.
+
+- The test speakers and microphones are those of training, which Whisper never had. Test: hold a speaker
   out of training, or record new ones.
-- 1 point: our model only has to choose among ten words, and Whisper among everything. Test: other words or
-  sentences, or limit Whisper to the ten. A reason without a test earns half its point.
+- Our model only has to choose among ten words, and Whisper among everything. Test: other words or
+  sentences, or limit Whisper to the ten.
+- Clipped single words at 8 kHz are our model's training data, and unlike Whisper's. Test: ordinary recordings.
 
 === END MARK SCHEME ===
 """
@@ -680,8 +706,8 @@ why this does not make it the better speech recogniser, and for each, a test tha
 # %% [markdown] nbgrader={"grade_id": "fair_comparison", "grade": true, "solution": true, "points": 2}
 r"""
 Our projector was trained on the same six voices that it is tested on, and they are new to Whisper. I would train on five
-speakers and test both models on the sixth. Also, ours has learned that only ten words exist, while Whisper may hear "to" or
-"for". I would test on words that are no digits, where ours should fail every time, and let Whisper choose among the ten only.
+speakers and test both models on the sixth. Also, ours has learned that only ten words exist, while Whisper may hear "fix" or
+"Kevin". I would test on words that are no digits, where ours should fail every time, and let Whisper choose among the ten only.
 """
 
 # %% [markdown]

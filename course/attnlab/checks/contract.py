@@ -43,6 +43,7 @@ class Case(Struct):
     weights: dict[str, Tensor] = field(default_factory=dict)  # loaded into the module
     unspecified: Tensor | None = None  # True along the outputs' first axes where finite values do
     tolerance: float = TOLERANCE
+    gradients: bool = True  # False where right answers may differ in them
 
     def clear_unspecified(self, tensor: Tensor) -> None:
         """Zero, in place, where any value will do. A tensor of a wrong shape is left alone."""

@@ -50,7 +50,8 @@ def observe_further(
 ) -> None:
     """Add the gradients, and the run on a simulated GPU, to a plain call's observation."""
     with default_settings(), captured_output():
-        _add_gradients(observation, contract, answers, case)
+        if case.gradients:
+            _add_gradients(observation, contract, answers, case)
         with torch.no_grad():
             observation.simulated = _Call(contract, answers, case, SIMULATED).run(simulated_gpu())
 

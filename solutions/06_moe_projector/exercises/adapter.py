@@ -11,7 +11,8 @@ def cases(draw: Draw, batch: int, time: int, dim: int) -> list[Case]:
 
     return [
         case(PLAIN, "a batch, with no dropout", batch, time, dropout=0.0, training=False),
-        case(PLAIN, "a matrix, with no dropout", time, dropout=0.0, training=True),
+        case(PLAIN, "a matrix, with no dropout", time, dropout=0.0, training=False),
+        case(DROPOUT, "training, with a dropout of 0", time + 1, dropout=0.0, training=True),
         case(DROPOUT, "eval mode", batch, time + 1, dropout=1.0, training=False),
         case(DROPOUT, "training, with every unit dropped", batch, 1, dropout=1.0, training=True),
     ]

@@ -138,6 +138,12 @@ EXERCISE = Exercise(
             {LOSS: f"{LOSS}.item()"},
             "You return a Python number. The loss must stay a tensor, or it trains nothing.",
         ),
+        Mistake(
+            "each expert counted once",
+            {"minlength=num_experts)": "minlength=num_experts).clamp(max=1)"},
+            "No expert is counted more than once. `counts[indices] += 1` adds 1 only once for an "
+            "index that repeats.",
+        ),
     ],
     right_answers={
         "one_hot": """

@@ -1,7 +1,7 @@
 from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 
 PLAIN = "sums the experts' outputs by weight"
-ANY_NUMBER = "takes any number of experts, and any weights"
+ANY_NUMBER = "takes any sizes, and any weights"
 
 
 def cases(draw: Draw, batch: int, time: int, dim: int) -> list[Case]:
@@ -13,7 +13,8 @@ def cases(draw: Draw, batch: int, time: int, dim: int) -> list[Case]:
 
     return [
         case(PLAIN, 4, batch, time),
-        case(PLAIN, 4, 1, time + 3),
+        case(PLAIN, 4, batch + 4, time - 1),
+        case(ANY_NUMBER, 2, 1, time + 3),
         case(ANY_NUMBER, 1, batch + 1, time, total=0.5),
         case(ANY_NUMBER, 7, time + 3, 1, total=3),
     ]
@@ -80,6 +81,11 @@ EXERCISE = Exercise(
             "sum started on the CPU",
             {"torch.zeros_like(x)": "torch.zeros(x.shape)"},
             "Your sum starts as a new tensor on the CPU, wherever `x` is.",
+        ),
+        Mistake(
+            "first expert only",
+            {"return mixed": "    return mixed"},
+            "Only the first expert counts. Is your `return` inside the loop?",
         ),
     ],
     right_answers={

@@ -1,3 +1,5 @@
+from functools import partial
+
 from attngrade.clip_cases import clip_case
 from attngrade.exercise import Case, Draw, Exercise, Mistake, Output
 
@@ -8,8 +10,10 @@ SCALE = "has the right scale before the final norm"
 
 def cases(draw: Draw, time: int, encoder_dim: int, llm_dim: int) -> list[Case]:
     def case(topic: str, lengths: list[int], experts: int = 4, eps: float = 1e-6) -> Case:
-        sizes = {"encoder_dim": encoder_dim, "llm_dim": llm_dim, "num_experts": experts}
-        return clip_case(draw, topic, lengths, encoder_dim, **sizes, eps=eps)
+        sized = partial(clip_case, encoder_dim=encoder_dim, llm_dim=llm_dim, num_experts=experts)
+        made = sized(draw, topic, lengths, encoder_dim, eps=eps)
+        made.label += ", with a huge eps, so that the norm hides no error of scale" * (eps > 1)
+        return made
 
     return [
         case(PLAIN, [time] * 3),

@@ -150,6 +150,12 @@ EXERCISE = Exercise(
             "It is right for small logits, but `exp` of a large one is infinite. `softmax` "
             "avoids that.",
         ),
+        Mistake(
+            "count one too many",
+            {".clamp(min=1)": " + 1"},
+            "You add 1 to every count, which changes the real windows' means. Raise only the "
+            "counts that are 0.",
+        ),
     ],
     right_answers={
         "a loop over the windows": """

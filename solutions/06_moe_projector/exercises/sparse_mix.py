@@ -43,8 +43,8 @@ EXERCISE = Exercise(
         Mistake(
             "dense",
             {"expert(x[own])": "expert(x)[own]"},
-            "You run each expert on every token, and select or weight afterwards. The result "
-            "may be right, but no work is saved. Select first.",
+            "Each expert is given every token, so no work is saved. Select before you call it, "
+            "and leave out the tokens whose weight is exactly 0.",
         ),
         Mistake(
             "overwritten",

@@ -53,8 +53,7 @@ EXERCISE = Exercise(
         Mistake(
             "mask inverted",
             {"(blocked,": "(~blocked,"},
-            "You zero the real frames and keep the padding. `padding_mask` is True at padding, "
-            "so multiplying by it keeps the wrong part.",
+            "You zero the real frames and keep the padding. `padding_mask` is True at padding.",
         ),
         Mistake(
             "old lengths in the second mask",
@@ -117,8 +116,8 @@ EXERCISE = Exercise(
         Mistake(
             "padding zeroed in place",
             {MASKED: "x.masked_fill_(blocked, 0.0) if conv is self.conv1 else " + MASKED},
-            "You zero the padding in the caller's own `frames`. A transpose is a view, so "
-            "writing to it writes to them.",
+            "You zero the padding in the caller's own `frames`, directly or through a view such "
+            "as their transpose.",
         ),
     ],
     right_answers={

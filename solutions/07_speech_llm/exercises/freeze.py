@@ -9,11 +9,12 @@ PARAMETERS, MODULES = "parameters that learn", "modules in training mode"
 def cases(draw: Draw, depth: int, other_name: str) -> list[Case]:
     def case(topic: str, parts: dict[str, int], counted: str, *calls: str) -> Case:
         after = ", then ".join(f"model.{call}()" for call in calls)
-        label = f"counting each part's {counted}, after {after}"
+        names = ", ".join(f"{i} `{name}`" for i, name in enumerate(parts))
+        label = f"after {after}, counting the {counted} in each of the parts {names}"
         return Case(topic, label, {"parts": parts, "calls": list(calls), "counted": counted})
 
     usual = {"encoder": depth, "projector": depth + 1, "llm": depth + 2}
-    unusual = {"projector": depth, "llm": 1, other_name: 2, "encoder": 3}
+    unusual = {"projector": depth, "llm": 1, other_name: 2, "encoder": 3, "pooling": 0}
     return [
         case(LEARNING, usual, PARAMETERS, "train"),
         case(LEARNING, usual, PARAMETERS, "train", "eval"),
@@ -37,14 +38,15 @@ EXERCISE = Exercise(
         Mistake(
             "mode forgotten",
             {".eval()": ""},
-            "The frozen parts learn nothing, but layers inside them stay in training mode, so "
-            "their dropout still drops. Setting `part.training` does not reach those layers.",
+            "The frozen parts learn nothing, but they stay in training mode, so their dropout "
+            "still drops.",
         ),
         Mistake(
             "flag set on the module",
             {FROZEN: "part.requires_grad = False\n        part.eval()"},
-            "The parts are in eval mode, but their parameters still learn. `requires_grad` "
-            "belongs to each parameter: setting it on a module only makes a new attribute.",
+            "The parts are in eval mode, but their parameters still learn. Each parameter needs "
+            "`requires_grad` set to False. On a module, that takes a method call with that "
+            "argument, not an assignment.",
         ),
         Mistake(
             "projector frozen too",
@@ -92,6 +94,12 @@ EXERCISE = Exercise(
             {"for part": "model.eval()\nfor part"},
             "You call `eval` or `train` on the whole model, and those call `freeze`. Set the "
             "mode of each part.",
+        ),
+        Mistake(
+            "mode set on the part alone",
+            {".eval()": ".training = False"},
+            "Each frozen part is in eval mode itself, but the layers inside it are not. Setting "
+            "`part.training` does not reach them.",
         ),
     ],
     right_answers={

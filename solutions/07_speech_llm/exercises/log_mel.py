@@ -16,7 +16,9 @@ def cases(draw: Draw, columns: int, bands: int) -> list[Case]:
         edges = torch.linspace(0, 200, bands + 2)[:, None]
         triangles = (1 - (torch.arange(201) - edges[1:-1]).abs() / edges[1]).clamp(min=0)
         filters = triangles * (0.02 + 0.02 * draw.uniform(bands, 1))
-        return Case(topic, label, {"waves": waves, "filters": filters})
+        inputs = {"waves": waves, "filters": filters}
+        # A wrong window shows only at 1e-4. A floor may be a plain number, with no gradient.
+        return Case(topic, label, inputs, tolerance=3e-5, gradients=topic == PLAIN)
 
     def noise(*loudness: float, samples: int = 160 * columns) -> Tensor:
         return torch.tensor(loudness)[:, None] * draw.normal(len(loudness), samples)
@@ -25,11 +27,17 @@ def cases(draw: Draw, columns: int, bands: int) -> list[Case]:
         # Off the windows' grid, or one would catch the loud part with its near-zero edge alone.
         return torch.cat([start[:, :500], end], dim=1)
 
+    click = noise(0, samples=160 * columns + 160)
+    click[0, -1] = 10 + draw.uniform(1)
+    faint_band = case(FLOOR, "a band whose filter is nearly 0", noise(2))
+    faint_band.inputs["filters"][1] *= 1e-10
     return [
         case(PLAIN, "two clips of noise", noise(0.3, 0.1)),
         case(PLAIN, "a length that 160 does not divide", noise(0.2, samples=160 * columns + 250)),
         case(FLOOR, "a clip that ends very quietly", fading(noise(0.5), noise(1e-5))),
         case(FLOOR, "a loud clip that ends in zeros", fading(noise(20), noise(0))),
+        case(FLOOR, "a click that is loudest in the dropped column", click),
+        faint_band,
         case(BATCH, "a loud clip beside a very quiet one", noise(20, 3e-4)),
         case(BATCH, "three clips that fade", fading(noise(0.05, 3, 0.4), noise(0, 0, 0))),
         case(SILENCE, "a very quiet clip that ends in zeros", fading(noise(1e-4), noise(0))),
@@ -38,6 +46,7 @@ def cases(draw: Draw, columns: int, bands: int) -> list[Case]:
 
 
 PEAK = "logs.amax(dim=(1, 2), keepdim=True)"
+NO_GRADIENT = "the floor may be taken as a plain number"
 POWER = ".abs().square()"
 
 EXERCISE = Exercise(
@@ -146,6 +155,18 @@ EXERCISE = Exercise(
             {", device=waves.device": ""},
             "Your window is a new tensor on the CPU, wherever the waves are.",
         ),
+        Mistake(
+            "symmetric window",
+            {"hann_window(400,": "hann_window(400, periodic=False,"},
+            "Your Hann window is the symmetric one, as NumPy's is. Whisper's is periodic, which "
+            "is torch's default.",
+        ),
+        Mistake(
+            "last column dropped late",
+            {"[:, :, :-1]": "", "min=floor)": "min=floor)[:, :, :-1]"},
+            "You drop the last column after finding the floor, so it can still set the floor. "
+            "Drop it first.",
+        ),
     ],
     right_answers={
         "windows cut by hand": """
@@ -168,5 +189,9 @@ EXERCISE = Exercise(
     },
     harmless_mutants={
         "floor = logs.amax(dim=(2, 1), keepdim=True) - 8": "the same axes",
+        "floor = detached(logs).amax(dim=(1, 2), keepdim=True) - 8": NO_GRADIENT,
+        "floor = detached(logs.amax(dim=(1, 2), keepdim=True)) - 8": NO_GRADIENT,
+        "floor = detached(logs.amax(dim=(1, 2), keepdim=True) - 8)": NO_GRADIENT,
+        "return (logs.clamp(min=detached(floor)) + 4) / 4": NO_GRADIENT,
     },
 )

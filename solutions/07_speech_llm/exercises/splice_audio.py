@@ -12,8 +12,10 @@ def cases(draw: Draw, tokens: int, prompt: int, dim: int) -> list[Case]:
     def case(topic: str, lengths: list[int], words: list[int], spare: int = 0) -> Case:
         transcripts = [1 + draw.integers(VOCABULARY - 1, count) for count in words]
         transcripts[0][-1:] = 0  # a real token, which some take for padding
+        audio = draw.normal(len(lengths), max(lengths) + spare, dim)
+        audio[-1, 1] = 0  # and so is this
         inputs = {
-            "audio": draw.normal(len(lengths), max(lengths) + spare, dim),
+            "audio": audio,
             "lengths": torch.tensor(lengths),
             "prompt": draw.uniform(VOCABULARY).argsort()[:prompt],
             "transcripts": transcripts,

@@ -25,6 +25,7 @@ def cases(draw: Draw, length: int, dim: int, vocabulary: int) -> list[Case]:
         case(SHIFTED, (1, length + 1)),
         case(UNEVEN, (2, length), (length - 2, length - 1)),
         case(UNEVEN, (length, length + 2), (1, length - 1), (3, 4)),
+        case(UNEVEN, (0, length - 2), (0, 2)),
         case(LARGE, (2, length + 2), (1, length + 1), scale=200),
     ]
 
