@@ -833,7 +833,8 @@ if attnlab.ready(*DENSE, "top_k_routing", "sparse_mix", "load_balancing_loss"):
 
 # %% [markdown]
 r"""
-Over three seeds, we found the shares uneven without the loss, and all near a quarter with it. The error rates differed
+Without the loss, two of our three seeds starved an expert, and the third happened to stay even. With it, every share was near a
+quarter in all three. The error rates differed
 by no more than they do between seeds. So here the loss buys an even load, not accuracy. That matters when each expert runs on a
 machine of its own, and all must wait for the busiest.
 """

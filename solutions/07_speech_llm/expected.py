@@ -17,7 +17,7 @@ def verify(notebook: dict[str, Any]) -> None:
     assert notebook["difference"] < 1e-3, "log_mel differs from Whisper's feature extractor"
     assert [name for name, count in notebook["trainable"].items() if count] == ["projector"]
     accuracy = notebook["accuracy"]
-    assert accuracy >= (0.95 if notebook["recordings"] else 0.8), f"the accuracy is {accuracy:.1%}"
+    assert accuracy >= 0.95, f"the accuracy is {accuracy:.1%}"
     if notebook["recordings"]:
         sample = notebook["test_recordings"][::14]
         right = sum(_from_a_file(notebook, each.wave.numpy()) == each.word for each in sample)

@@ -13,7 +13,7 @@ it and the LLM. Both pretrained models stay **frozen**: only the projector learn
 - splice sound and text into one sequence, and score only the part that the model should write;
 - say what the resulting accuracy does and does not show, and try the model on your own voice.
 
-**Time.** About 80 minutes for four exercises and two written questions, plus the reading. Training takes a minute and a half on
+**Time.** About 80 minutes for four exercises and two written questions, plus the reading. Training takes a little over a minute on
 two cores. The first run downloads about 520 MB. The exercises and their checks need no download.
 
 ![A wave becomes a spectrogram, frames, and then audio tokens. The LLM reads those and a prompt, and writes the word. Only the projector trains.](figures/pipeline.png)
@@ -550,8 +550,8 @@ if attnlab.ready(*EVERYTHING) and models:
 r"""
 ## 9. Score it
 
-The 300 test clips are other recordings by the same six speakers. A transcript counts only if it is exactly the right word. With
-Whisper's frames, expect more than 95%. Listen to the errors: would you have got them right?
+The 300 test clips are other recordings by the same six speakers. A transcript counts only if it is exactly the right word. Expect
+more than 95%. Listen to the errors: would you have got them right?
 """
 
 # %%
@@ -632,7 +632,8 @@ Record yourself saying **one digit**, in English. Save it as WAV or FLAC, at any
 long. Drag it into the file list on the left, and put its name below.
 
 We make your recording as much like the training data as we can: one channel, nothing above 4 kHz, no silence at the ends, and the same
-loudness. But the model has heard only six men, and may do worse on a new voice. Try a word that is no digit, too.
+loudness. But the model has heard only six men, and may do worse on a new voice: when we held one of them out of training, it got
+86% to 99% of his words right. Try a word that is no digit, too.
 """
 
 
