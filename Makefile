@@ -16,7 +16,7 @@ install: $(VENV)/installed
 $(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "attnlab needs Python 3.11 or newer. Name one: make lab PYTHON=python3.12")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev,speech]'
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[cluster,dev,speech]'
 	touch $@
 
 # mypy takes one lab at a time, since each has its own `lesson` and `earlier`.

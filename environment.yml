@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - filelock>=3.12
   - ipykernel>=6.29
   - ipython>=8.20
   - jupyterlab>=4.2,<5
@@ -16,9 +17,12 @@ dependencies:
   - nbgrader>=0.9.5,<0.10
   - numpy>=1.26,<3
   - pillow>=10.1
+  - psutil>=5.9
   - py-opencv>=4.10,<6
   - pytorch>=2.11,<3
   - rapidfuzz>=3
+  - sqlalchemy>=2
+  - tqdm>=4.66
   - pip
   - pip:
       - --editable .[speech]

@@ -13,11 +13,10 @@ from traitlets.config.loader import PyFileConfigLoader
 
 from attngrade.labs import all_labs
 from attngrade.notebooks import write_lab
-from attngrade.settings import SETTINGS_FILE, write_settings
+from attngrade.settings import CONFIG_FILE, SETTINGS_FILE, write_settings
 from attnlab.errors import UserError
 from attnlab.paths import put_scripts_on_path
 
-CONFIG_FILE = "nbgrader_config.py"
 _PRIVATE = ("source", "gradebook.db", SETTINGS_FILE)
 _ENTRIES = ("release", "submitted", *_PRIVATE, CONFIG_FILE)
 _TEMPLATE = Path(__file__).with_name(f"{CONFIG_FILE}.template")

@@ -20,13 +20,15 @@ class GradingCases:
         record = load_record(exercise)
         hidden = hidden_cases(self.lab, exercise, seed)
         self.contract = record.contract
+        # Every earlier exercise, since a right answer may call one that the reference does not.
+        self.earlier = list(self.lab.answer_cells)[: self.contract.position]
         expected = [observe(self.contract, self.lab.references, case) for case in hidden]
         self.record = Record(self.contract, record.cases + hidden, record.expected + expected, [])
 
     def verdict(self, answers: dict[str, Any]) -> tuple[Verdict, bool]:
         """The better of two tries, and whether it took the earlier exercises' references."""
         own = self.try_answer(answers)
-        if own.passed or self.contract.position == 0:
+        if own.passed or not self.earlier:
             return own, False
         with self._earlier_references(answers):
             retried = self.try_answer(answers)
@@ -37,9 +39,7 @@ class GradingCases:
 
     @contextmanager
     def _earlier_references(self, answers: dict[str, Any]) -> Iterator[None]:
-        # Every earlier exercise, since a right answer may call one that the reference does not.
-        earlier = list(self.lab.answer_cells)[: self.contract.position]
-        names = [self.lab.contract(exercise).name for exercise in earlier]
+        names = [self.lab.contract(exercise).name for exercise in self.earlier]
         own = {name: answers[name] for name in names if name in answers}
         answers.update({name: self.lab.references[name] for name in names})
         try:

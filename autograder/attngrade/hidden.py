@@ -8,6 +8,7 @@ from IPython.core.getipython import get_ipython
 from attngrade.settings import class_seed
 from attnlab.checks.diagnose import Diagnosis, failed_checks_line
 from attnlab.checks.isolation import no_logs_or_warnings
+from attnlab.checks.judge import Verdict
 from attnlab.checks.report import show_report
 from attnlab.checks.visible import caller_namespace
 
@@ -20,15 +21,21 @@ def grade(exercise: str, points: float) -> float:
         from attngrade.grading_cases import GradingCases  # here, as its imports may log or warn
 
         verdict, retried = GradingCases(exercise, seed).verdict(caller_namespace())
-    lines = [] if verdict.passed else [failed_checks_line(verdict)]
-    if retried:
-        lines.append("Graded with our answers to the earlier exercises, so one slip costs once.")
     score = verdict.score(points)
-    headline = f"{exercise}, with the hidden tests: {score:g} of {points:g} points"
-    show_report(headline, Diagnosis(lines), passed=verdict.passed)
+    show_report(*hidden_report(exercise, points, verdict, retried), passed=verdict.passed)
     if shell:
         _make_sure_nbgrader_sees(score, shell)
     return score
+
+
+def hidden_report(
+    exercise: str, points: float, verdict: Verdict, retried: bool
+) -> tuple[str, Diagnosis]:
+    lines = [] if verdict.passed else [failed_checks_line(verdict)]
+    if retried:
+        lines.append("Graded with our answers to the earlier exercises, so one slip costs once.")
+    headline = f"{exercise}, with the hidden tests: {verdict.score(points):g} of {points:g} points"
+    return headline, Diagnosis(lines)
 
 
 def _make_sure_nbgrader_sees(score: float, shell: Any) -> None:

@@ -89,6 +89,10 @@ class Lab:
             run_source(replaced.get(exercise) or self.reference(exercise), namespace)
         return namespace
 
+    def reference_code(self, exercises: list[str]) -> str:
+        """Text that defines these references, and no other answer of this lab."""
+        return "\n\n".join([self._prelude, *map(self.reference, exercises)])
+
     @cached_property
     def references(self) -> Mapping[str, Any]:
         """One solved namespace, shared by all who only read it."""

@@ -4,6 +4,7 @@ import secrets
 import tomllib
 from pathlib import Path
 
+CONFIG_FILE = "nbgrader_config.py"
 SETTINGS_FILE = "attngrade.toml"
 FORMAT = 1
 

@@ -7,12 +7,18 @@ from attnlab.checks.records import Record
 
 
 def try_answer(record: Record, answers: Answers) -> tuple[list[Observation], Verdict]:
-    observed: list[Observation] = []
-    for case, expected in zip(record.cases, record.expected, strict=True):
-        observation = observe_plain_call(record.contract, answers, case)
-        # The judge looks no further where the values are wrong. A diagnosis wants one such case.
-        is_first = not observed and observation.run.failure is None
-        if is_first or agrees(Aspect.VALUES, case, expected, observation):
-            observe_further(observation, record.contract, answers, case)
-        observed.append(observation)
+    observed = [observe_plain_call(record.contract, answers, case) for case in record.cases]
+    for index in worth_observing_further(record, observed):
+        observe_further(observed[index], record.contract, answers, record.cases[index])
     return observed, judge(record.contract, record.cases, record.expected, observed)
+
+
+def worth_observing_further(record: Record, observed: list[Observation]) -> list[int]:
+    """The judge looks no further where the values are wrong. A diagnosis wants one such case."""
+    each_case = enumerate(zip(record.cases, record.expected, observed, strict=True))
+    return [
+        index
+        for index, (case, expected, yours) in each_case
+        if (index == 0 and yours.run.failure is None)
+        or agrees(Aspect.VALUES, case, expected, yours)
+    ]

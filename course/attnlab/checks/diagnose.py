@@ -24,6 +24,16 @@ class Diagnosis:
     printed: str = ""
 
 
+def headline(exercise: str, verdict: Verdict) -> str:
+    return f"{exercise}: {'passed' if verdict.passed else 'not yet'} ({verdict.tally()})"
+
+
+def fix_first(earlier: str) -> Diagnosis:
+    return Diagnosis(
+        [f"It builds on `{earlier}`, which does not pass yet. Fix that first, then come back."]
+    )
+
+
 def is_stub(observed: list[Observation]) -> bool:
     failures = [observation.run.failure for observation in observed]
     return all(f and (f.type, f.message) == ("NotImplementedError", "") for f in failures)

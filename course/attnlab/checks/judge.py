@@ -70,6 +70,12 @@ def judge(
     contract: Contract, cases: list[Case], expected: list[Observation], observed: list[Observation]
 ) -> Verdict:
     faults = [_faults(*each) for each in zip(cases, expected, observed, strict=True)]
+    return verdict_from(contract, cases, expected, faults)
+
+
+def verdict_from(
+    contract: Contract, cases: list[Case], expected: list[Observation], faults: list[list[Aspect]]
+) -> Verdict:
     borrowed = any(Aspect.CALLS in found for found in faults)
     topics = dict.fromkeys((case.topic for case in cases), not borrowed)
     for case, found in zip(cases, faults, strict=True):
@@ -125,7 +131,8 @@ def agrees(aspect: Aspect, case: Case, model: Observation, observed: Observation
 
 def same_value(model: Value, observed: Value, case: Case) -> bool:
     if model.numbers is None or observed.numbers is None:
-        return (model.kind, model.shape) == (observed.kind, observed.shape)
+        neither = model.numbers is observed.numbers
+        return neither and (model.kind, model.shape) == (observed.kind, observed.shape)
     return (
         model.numbers.shape == observed.numbers.shape
         and not wrong_places(model.numbers, observed.numbers, case).any()
@@ -153,9 +160,10 @@ def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor], case:
     noise = 0.1 * max(0.1, *map(_magnitude, model.values()))
     wrong = []
     for name in model | observed:
-        zero = torch.zeros(())
-        ours, theirs = torch.broadcast_tensors(model.get(name, zero), observed.get(name, zero))
-        if _differs(ours, theirs, case.tolerance * max(_magnitude(ours), noise)).any():
+        ours = model[name] if name in model else torch.zeros_like(observed[name])
+        theirs = observed[name] if name in observed else torch.zeros_like(ours)
+        allowed = case.tolerance * max(_magnitude(ours), noise)
+        if ours.shape != theirs.shape or _differs(ours, theirs, allowed).any():
             wrong.append(name)
     return wrong
 

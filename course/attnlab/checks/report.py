@@ -12,6 +12,14 @@ _PASS_COLOUR, _FAIL_COLOUR = "#0072b2", "#e69f00"
 
 
 def show_report(headline: str, diagnosis: Diagnosis, *, passed: bool) -> None:
+    text, page = report(headline, diagnosis, passed=passed)
+    publish(text, {"text/html": page})
+    if comparison := diagnosis.comparison:
+        show(comparison.picture, comparison.text())
+
+
+def report(headline: str, diagnosis: Diagnosis, *, passed: bool) -> tuple[str, str]:
+    """As plain text, and as HTML."""
     lines = list(diagnosis.lines)
     if diagnosis.printed.strip():
         printed = textwrap.indent(diagnosis.printed.rstrip(), "    ", lambda _: True)
@@ -22,9 +30,7 @@ def show_report(headline: str, diagnosis: Diagnosis, *, passed: bool) -> None:
         f'style="border-left: 4px solid {colour}; padding: 2px 0 2px 10px">'
         f"<strong>{html.escape(headline)}</strong>{_as_html(lines)}</div>"
     )
-    publish("\n".join([headline, *lines]), {"text/html": page})
-    if comparison := diagnosis.comparison:
-        show(comparison.picture, comparison.text())
+    return "\n".join([headline, *lines]), page
 
 
 def _as_html(lines: list[str]) -> str:

@@ -5,7 +5,7 @@ import sys
 from typing import Any
 
 from attnlab.checks.attempt import try_answer
-from attnlab.checks.diagnose import Diagnosis, diagnose, explain_run, is_stub
+from attnlab.checks.diagnose import Diagnosis, diagnose, explain_run, fix_first, headline, is_stub
 from attnlab.checks.isolation import no_logs_or_warnings
 from attnlab.checks.observe import Answers, run_on
 from attnlab.checks.records import Record, lab_contracts, load_record
@@ -35,13 +35,10 @@ def _check(exercise: str, points: float, answers: Answers) -> float:
     if verdict.passed:
         diagnosis = Diagnosis(_on_real_gpu(record, answers), printed=observed[0].printed)
     elif earlier := _first_failing(record.contract.needs, answers):
-        diagnosis = Diagnosis(
-            [f"It builds on `{earlier}`, which does not pass yet. Fix that first, then come back."]
-        )
+        diagnosis = fix_first(earlier)
     else:
         diagnosis = diagnose(record, observed, verdict)
-    state = "passed" if verdict.passed else "not yet"
-    show_report(f"{exercise}: {state} ({verdict.tally()})", diagnosis, passed=verdict.passed)
+    show_report(headline(exercise, verdict), diagnosis, passed=verdict.passed)
     return verdict.score(points)
 
 
@@ -80,8 +77,8 @@ def progress(lab: str) -> None:
     lines.append(
         f"Next: `{unfinished[0]}`." if unfinished else "Next: the written questions, then save."
     )
-    headline = f"{lab}: {len(contracts) - len(unfinished)} of {len(contracts)} exercises pass"
-    show_report(headline, Diagnosis(lines), passed=not unfinished)
+    title = f"{lab}: {len(contracts) - len(unfinished)} of {len(contracts)} exercises pass"
+    show_report(title, Diagnosis(lines), passed=not unfinished)
 
 
 def caller_namespace() -> dict[str, Any]:

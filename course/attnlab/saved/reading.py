@@ -1,16 +1,14 @@
 """Reading a student's notebook, and finding what in it would trip the grader."""
 
-import json
-import warnings
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import nbformat
 from nbformat import NotebookNode
 
 from attnlab.errors import UserError
 from attnlab.paths import COURSE, lab_folders
+from attnlab.saved.parsing import parse_notebook
 
 MAX_MEGABYTES = 100
 
@@ -91,13 +89,8 @@ def _read_notebook(path: Path) -> NotebookNode:
     if path.stat().st_size > MAX_MEGABYTES * 2**20:
         raise UserError(f"{path} is over {MAX_MEGABYTES} MB. Clear its outputs and save it again.")
     try:
-        text = json.dumps(json.loads(path.read_bytes()))
-        with warnings.catch_warnings(action="ignore"):
-            notebook = nbformat.reads(text, as_version=4)
-        if not all({"cell_type", "metadata", "source"} <= cell.keys() for cell in notebook.cells):
-            raise ValueError("a cell is incomplete")
-    except (ValueError, AttributeError, TypeError, nbformat.ValidationError) as error:
+        return parse_notebook(path.read_bytes())
+    except ValueError as error:
         raise UserError(
             f"{path} is not a whole notebook ({error}). Save it again from JupyterLab."
         ) from error
-    return notebook

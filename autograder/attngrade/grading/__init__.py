@@ -1,0 +1,1 @@
+"""`attngrade grade`: the trusted side, which repairs, judges and records."""

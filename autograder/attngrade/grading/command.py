@@ -1,0 +1,134 @@
+"""Grading a class: each assignment's new and changed submissions."""
+
+import gc
+import importlib
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from nbgrader.api import Gradebook
+from sqlalchemy.exc import DBAPIError
+from tqdm import tqdm
+
+from attngrade.grading.assignments import load_assignment
+from attngrade.grading.batch import Batch
+from attngrade.grading.classroom import Classroom, open_classroom
+from attngrade.grading.ledger import Ledger
+from attngrade.grading.model import Note, Status
+from attngrade.grading.results import STATE_FOLDER, Result
+from attngrade.grading.summary import Summary
+from attngrade.grading.workers import Workers, available_cores, cluster_workers, local_workers
+from attngrade.sandbox.launcher import cannot_confine
+from attngrade.sandbox.messages import Setup
+from attngrade.sandbox.process import CannotStart, StudentProcess
+from attnlab.errors import UserError
+
+
+def grade_class(
+    lab: str | None, jobs: int | None, force: bool, scheduler: str | None, confined: bool
+) -> int:
+    """Grade the class in the current folder, print a summary, and return the exit code."""
+    classroom, summary = open_classroom(), Summary()
+    try:
+        with _gradebook(classroom) as gradebook:
+            work = _find_work(classroom, gradebook, lab, force, confined, summary)
+            if total := sum(len(students) for _, students in work):
+                setup = work[0][0].assignment.setup
+                count = min(jobs or available_cores(), total)
+                with _workers(setup, count, scheduler, gradebook) as workers:
+                    _grade(work, workers, total, summary)
+    finally:
+        print("\n".join(summary.lines()), end="\n" * bool(summary.counts))
+    if not summary.counts:
+        place = classroom.folder("submitted", lab or "<lab>", "<student>")
+        print(f"Nothing to grade. Submissions go in {place}.")
+    return summary.exit_code
+
+
+@contextmanager
+def _gradebook(classroom: Classroom) -> Iterator[Gradebook]:
+    url = classroom.layout.db_url
+    if url.startswith("sqlite:///") and not Path(url.removeprefix("sqlite:///")).is_file():
+        raise UserError(
+            f"{classroom.root} has no gradebook. Name a class with --course, or make one with "
+            "`attngrade init` or `nbgrader generate_assignment`."
+        )
+    try:
+        with (
+            FileLock(classroom.root / STATE_FOLDER / "lock", timeout=3),
+            Gradebook(url, classroom.layout.course_id) as gradebook,
+        ):
+            yield gradebook
+    except Timeout as error:
+        raise UserError(
+            "Another `attngrade grade` is at work on this class. Let it finish."
+        ) from error
+    except (DBAPIError, OSError) as error:
+        raise UserError(
+            f"Grading stopped: {getattr(error, 'orig', error)}. What was saved is whole. Put that "
+            "right, and run this again to finish the rest."
+        ) from error
+
+
+def _find_work(
+    classroom: Classroom,
+    gradebook: Gradebook,
+    lab: str | None,
+    force: bool,
+    confined: bool,
+    summary: Summary,
+) -> list[tuple[Batch, list[str]]]:
+    stored = {assignment.name: assignment for assignment in gradebook.assignments}
+    lab = lab and Path(lab).name  # as a shell completes it
+    if lab and lab not in stored:
+        raise UserError(f"This class has no {lab}. It has: {', '.join(sorted(stored))}.")
+    work = []
+    for name, students in classroom.submissions().items():
+        if name not in stored:
+            stray = Result(notes=[Note(Status.NOT_GRADED, "the gradebook has no such assignment")])
+            for student in [] if lab else students:
+                summary.add(name, student, stray)
+        elif lab in (None, name):
+            assignment = load_assignment(classroom, name, stored[name].notebooks, confined)
+            batch = Batch(classroom, assignment, Ledger(gradebook, stored[name], classroom.config))
+            pending = []
+            for student in students:
+                if not force and (result := batch.standing_result(student)):
+                    summary.add(name, student, result, is_unchanged=True)
+                else:
+                    pending.append(student)
+            work += [(batch, pending)] * bool(pending)
+    gradebook.db.remove()
+    return work
+
+
+def _workers(
+    setup: Setup, count: int, scheduler: str | None, gradebook: Gradebook
+) -> AbstractContextManager[Workers]:
+    importlib.import_module("attngrade.grading.job")
+    sys.modules["torch"].set_num_threads(1)  # the cores are for the jobs, and threads do not fork
+    if scheduler:
+        return cluster_workers(scheduler)
+    try:
+        if setup.confined:
+            StudentProcess(setup, {}).close()
+    except CannotStart as error:
+        raise UserError(cannot_confine(str(error))) from error
+    gradebook.engine.dispose()  # no fork may hold a connection
+    gc.freeze()
+    return local_workers(count)
+
+
+def _grade(
+    work: list[tuple[Batch, list[str]]], workers: Workers, total: int, summary: Summary
+) -> None:
+    with tqdm(
+        total=total, unit=" submissions", mininterval=0.2 if sys.stderr.isatty() else 10
+    ) as bar:
+        for batch, students in work:
+            bar.set_description(batch.name)
+            for student, result in batch.grade(students, workers):
+                summary.add(batch.name, student, result)
+                bar.update()

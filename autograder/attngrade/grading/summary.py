@@ -1,0 +1,41 @@
+"""What `attngrade grade` prints at the end, and its exit code."""
+
+from collections import Counter
+
+from attngrade.grading.model import Note, Status
+from attngrade.grading.results import Result
+
+EXIT_CODES = {Status.GRADED: 0, Status.REPAIRED: 3, Status.FLAGGED: 4, Status.NOT_GRADED: 5}
+
+
+class Summary:
+    def __init__(self) -> None:
+        self.counts: dict[str, Counter[Status]] = {}
+        self.unchanged: Counter[str] = Counter()
+        self.causes: dict[str, list[tuple[Status, str, list[Note]]]] = {}
+
+    def add(
+        self, assignment: str, student: str, result: Result, is_unchanged: bool = False
+    ) -> None:
+        self.counts.setdefault(assignment, Counter())[result.status] += 1
+        self.unchanged[assignment] += is_unchanged
+        if result.notes:
+            self.causes.setdefault(assignment, []).append((result.status, student, result.notes))
+
+    @property
+    def exit_code(self) -> int:
+        return max((EXIT_CODES[s] for counts in self.counts.values() for s in counts), default=0)
+
+    def lines(self) -> list[str]:
+        """What needs a person comes last, where it stays on the screen."""
+        lines = []
+        for assignment, counts in sorted(self.counts.items()):
+            totals = ", ".join(f"{counts[status]} {status.value}" for status in Status)
+            unchanged = self.unchanged[assignment]
+            lines.append(f"{assignment}: {totals}" + f" ({unchanged} unchanged)" * bool(unchanged))
+            causes = self.causes.get(assignment, [])
+            for status, student, notes in sorted(causes, key=lambda c: (EXIT_CODES[c[0]], c[1])):
+                texts = [n.text for n in sorted(notes, key=lambda n: -EXIT_CODES[n.status])]
+                more = [f"and {len(texts) - 4} more, listed in its notebook"] * (len(texts) > 4)
+                lines.append(f"  {status.value:<10}  {student}: {'; '.join(texts[:4] + more)}")
+        return ["".join(c if c.isprintable() else "?" for c in line) for line in lines]

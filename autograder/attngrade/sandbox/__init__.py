@@ -1,0 +1,1 @@
+"""Running students' code, confined. Their processes can read this package: it holds no secret."""
