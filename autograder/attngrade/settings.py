@@ -6,6 +6,7 @@ from pathlib import Path
 
 CONFIG_FILE = "nbgrader_config.py"
 SETTINGS_FILE = "attngrade.toml"
+STATE_FOLDER = ".attngrade"
 FORMAT = 1
 
 

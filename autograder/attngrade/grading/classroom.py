@@ -4,18 +4,24 @@ import glob
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock, Timeout
 from jupyter_core.paths import jupyter_config_path
+from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
+from sqlalchemy.exc import DBAPIError
 from traitlets.config import Config
 from traitlets.config.loader import PyFileConfigLoader
 
 from attngrade.sandbox.limits import Limits
-from attngrade.settings import CONFIG_FILE
+from attngrade.settings import CONFIG_FILE, STATE_FOLDER
 from attnlab.errors import UserError
+from attnlab.paths import put_scripts_on_path
 
 
 @dataclass
@@ -44,6 +50,32 @@ class Classroom:
             if match and match["student"] not in (*excluded, "__MACOSX"):
                 found.setdefault(match["lab"], []).append(match["student"])
         return dict(sorted(found.items()))
+
+    @contextmanager
+    def gradebook(self) -> Iterator[Gradebook]:
+        """It also holds the class's lock, so that one command at a time works on the folder."""
+        url = self.layout.db_url
+        if url.startswith("sqlite:///") and not Path(url.removeprefix("sqlite:///")).is_file():
+            raise UserError(
+                f"{self.root} has no gradebook. Name a class with --course, or make one with "
+                "`attngrade init` or `nbgrader generate_assignment`."
+            )
+        put_scripts_on_path()  # nbgrader may run `alembic`
+        try:
+            with (
+                FileLock(self.root / STATE_FOLDER / "lock", timeout=3),
+                Gradebook(url, self.layout.course_id) as gradebook,
+            ):
+                yield gradebook
+        except Timeout as error:
+            raise UserError(
+                "Another attngrade command is at work on this class. Let it finish."
+            ) from error
+        except (DBAPIError, OSError) as error:
+            raise UserError(
+                f"Stopped: {getattr(error, 'orig', error)}. What was saved is whole. Put that "
+                "right, and run this again to finish the rest."
+            ) from error
 
     def secret_folders(self) -> tuple[str, ...]:
         steps = [self.folder(step, ".") for step in ("source", "submitted", "autograded")]

@@ -3,13 +3,10 @@
 import gc
 import importlib
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from nbgrader.api import Gradebook
-from sqlalchemy.exc import DBAPIError
 from tqdm import tqdm
 
 from attngrade.grading.assignments import load_assignment
@@ -17,7 +14,7 @@ from attngrade.grading.batch import Batch
 from attngrade.grading.classroom import Classroom, open_classroom
 from attngrade.grading.ledger import Ledger
 from attngrade.grading.model import Note, Status
-from attngrade.grading.results import STATE_FOLDER, Result
+from attngrade.grading.results import Result
 from attngrade.grading.summary import Summary
 from attngrade.grading.workers import Workers, available_cores, cluster_workers, local_workers
 from attngrade.sandbox.launcher import cannot_confine
@@ -32,7 +29,7 @@ def grade_class(
     """Grade the class in the current folder, print a summary, and return the exit code."""
     classroom, summary = open_classroom(), Summary()
     try:
-        with _gradebook(classroom) as gradebook:
+        with classroom.gradebook() as gradebook:
             work = _find_work(classroom, gradebook, lab, force, confined, summary)
             if total := sum(len(students) for _, students in work):
                 setup = work[0][0].assignment.setup
@@ -45,31 +42,6 @@ def grade_class(
         place = classroom.folder("submitted", lab or "<lab>", "<student>")
         print(f"Nothing to grade. Submissions go in {place}.")
     return summary.exit_code
-
-
-@contextmanager
-def _gradebook(classroom: Classroom) -> Iterator[Gradebook]:
-    url = classroom.layout.db_url
-    if url.startswith("sqlite:///") and not Path(url.removeprefix("sqlite:///")).is_file():
-        raise UserError(
-            f"{classroom.root} has no gradebook. Name a class with --course, or make one with "
-            "`attngrade init` or `nbgrader generate_assignment`."
-        )
-    try:
-        with (
-            FileLock(classroom.root / STATE_FOLDER / "lock", timeout=3),
-            Gradebook(url, classroom.layout.course_id) as gradebook,
-        ):
-            yield gradebook
-    except Timeout as error:
-        raise UserError(
-            "Another `attngrade grade` is at work on this class. Let it finish."
-        ) from error
-    except (DBAPIError, OSError) as error:
-        raise UserError(
-            f"Grading stopped: {getattr(error, 'orig', error)}. What was saved is whole. Put that "
-            "right, and run this again to finish the rest."
-        ) from error
 
 
 def _find_work(

@@ -6,8 +6,7 @@ from msgspec import MsgspecError, Struct, field, json
 
 from attngrade.grading.folders import replace_file
 from attngrade.grading.model import Note, Status
-
-STATE_FOLDER = ".attngrade"
+from attngrade.settings import STATE_FOLDER
 
 
 class Result(Struct, kw_only=True):
