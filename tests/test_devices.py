@@ -33,12 +33,17 @@ ALLOWED = [
     "torch.empty_like(x).copy_(torch.ones(2, 3))",
     "x.clone().unsqueeze_(0).transpose_(1, 2).sum(1)",
     "F.one_hot(n, 4)",
+    "torch.stack(x.max(1))",
+    "torch.zeros(n[0], device=n.device) + x.reshape(x.shape).flatten()[n[1] : n[0] + 1]",
     "nn.Linear(3, 3).to(x.device).requires_grad_(False)(x) * 0",
     "x.new_tensor(x.cpu().numpy())",
     "x.new_tensor(float(f'{x.sum():.1f}'))",
 ]
 REFUSED = [
     "x + torch.ones(3)",
+    "torch.arange(n[0]) + n",
+    "torch.zeros(n[0]) + n",
+    "torch.ones(3)[: n[0]] + n",
     "torch.arange(3) < n[0]",
     "torch.ones(3, 3)[n]",
     "x.masked_fill(torch.ones(2, 3).bool(), 0)",
@@ -48,6 +53,7 @@ REFUSED = [
     "x.numpy()",
     "torch.stft(x.flatten(), 4, window=torch.ones(4), return_complex=True)",
 ]
+with_and_without_autograd = pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
 
 
 def evaluate(code, device):
@@ -58,15 +64,17 @@ def evaluate(code, device):
 
 
 @pytest.mark.parametrize("code", ALLOWED)
-def test_simulated_gpu_allows(code):
-    with simulated_gpu() as device:
+@with_and_without_autograd
+def test_simulated_gpu_allows(code, mode):
+    with mode(), simulated_gpu() as device:
         result = evaluate(code, device)
     assert result == evaluate(code, "cpu")
 
 
 @pytest.mark.parametrize("code", REFUSED)
-def test_simulated_gpu_refuses(code):
-    with simulated_gpu() as device, pytest.raises(DeviceError):
+@with_and_without_autograd
+def test_simulated_gpu_refuses(code, mode):
+    with mode(), simulated_gpu() as device, pytest.raises(DeviceError):
         evaluate(code, device)
 
 

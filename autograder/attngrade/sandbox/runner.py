@@ -23,6 +23,7 @@ from attngrade.sandbox.outputs import Stream
 from attngrade.sandbox.shell import GradingShell, describe_error
 from attnlab.checks import codec
 from attnlab.checks.contract import Case, Contract
+from attnlab.checks.isolation import no_logs_or_warnings
 from attnlab.checks.observe import observe_further, observe_plain_call
 
 # What a line raises because the grader is not the student's machine: no Colab, no such folder.
@@ -148,12 +149,12 @@ class Runner:
             exec(request.references, references)
             self.names.update(self.remembered[request.exercise])
             self.names.update({name: references[name] for name in request.replaced})
-        with _time_limit(request.seconds):
+        with _time_limit(request.seconds), no_logs_or_warnings():
             self.seen = [observe_plain_call(self.contract, self.names, c) for c in self.cases]
         return codec.encode(self.seen)
 
     def _observe_further(self, request: ObserveFurther) -> bytes:
-        with _time_limit(request.seconds):
+        with _time_limit(request.seconds), no_logs_or_warnings():
             for index in request.cases:
                 observe_further(self.seen[index], self.contract, self.names, self.cases[index])
                 self.seen[index].run.outputs = self.seen[index].simulated.outputs = []

@@ -120,6 +120,7 @@ def _weighs_more(family: list[psutil.Process], allowed: int) -> bool:
 
 
 if __name__ == "__main__":
+    gc.set_threshold(50_000)  # importing torch and building modules make few cycles to collect
     try:
         enter_server_namespaces()
         Server().serve()

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from itertools import zip_longest
 
+import numpy as np
 import torch
 from PIL.Image import Image
 from torch import Tensor
@@ -62,7 +63,7 @@ def compare(
         panels["difference"] = (theirs.double() - ours.double()).where(wrong, 0)
         if leading:
             worst = wrong.sum(dim=(-2, -1)).argmax()
-            leading = [int(i) for i in torch.unravel_index(worst, wrong.shape[:-2])]
+            leading = [int(i) for i in np.unravel_index(int(worst), wrong.shape[:-2])]
     place = ", ".join(f"{name} = {i}" for name, i in zip(axes[1:], leading, strict=False))
     return Comparison(
         f"{output.name} at {place}" if place else output.name,

@@ -12,8 +12,6 @@ from IPython.utils.capture import CapturedIO, capture_output
 
 _backends: Any = torch.backends
 _KERNELS_WITH_A_PRECISION = (
-    _backends.mkldnn.matmul,
-    _backends.mkldnn.conv,
     _backends.cuda.matmul,
     _backends.cudnn.conv,
 )
@@ -28,6 +26,9 @@ def default_settings() -> Iterator[None]:
         for kernels in _KERNELS_WITH_A_PRECISION:
             stack.callback(setattr, kernels, "fp32_precision", kernels.fp32_precision)
             kernels.fp32_precision = "ieee"
+        # oneDNN would spend longer compiling a kernel for each tiny case than torch's own takes.
+        stack.callback(setattr, _backends.mkldnn, "enabled", _backends.mkldnn.enabled)
+        _backends.mkldnn.enabled = False
         if (device := torch.get_default_device()).type != "cpu":
             stack.callback(torch.set_default_device, device)
             torch.set_default_device(None)
@@ -44,13 +45,12 @@ def default_settings() -> Iterator[None]:
 def no_logs_or_warnings() -> Iterator[None]:
     """nbgrader scores a cell 0 if anything reaches stderr, whichever library wrote it."""
     # A log handler keeps the stream that it was made with, so redirecting is not enough.
-    disabled_level = logging.root.manager.disable
-    logging.disable(logging.CRITICAL)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(disabled_level)
+    with ExitStack() as stack:
+        if (level := logging.root.manager.disable) < logging.CRITICAL:  # it visits every logger
+            stack.callback(logging.disable, level)
+            logging.disable(logging.CRITICAL)
+        stack.enter_context(warnings.catch_warnings(action="ignore"))
+        yield
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def _faults(case: Case, expected: Observation, observed: Observation) -> list[As
         # Wrong values have wrong gradients and so on, and one slip costs once.
         if not agrees(aspect, case, expected, observed):
             return [aspect]
-    faults = [aspect for aspect in Aspect if not agrees(aspect, case, expected, observed)]
+    faults = [rule for rule in list(Aspect)[2:] if not agrees(rule, case, expected, observed)]
     if Aspect.GRADIENTS in faults[1:]:  # as when `.item()` spoils both the type and the gradient
         faults.remove(Aspect.GRADIENTS)
     return faults
@@ -133,7 +133,7 @@ def same_value(model: Value, observed: Value, case: Case) -> bool:
     if model.numbers is None or observed.numbers is None:
         neither = model.numbers is observed.numbers
         return neither and (model.kind, model.shape) == (observed.kind, observed.shape)
-    return (
+    return _identical(model.numbers, observed.numbers) or (
         model.numbers.shape == observed.numbers.shape
         and not wrong_places(model.numbers, observed.numbers, case).any()
     )
@@ -154,18 +154,25 @@ def wrong_places(model: Tensor, observed: Tensor, case: Case | None = None) -> T
 
 def wrong_gradients(model: dict[str, Tensor], observed: dict[str, Tensor], case: Case) -> list[str]:
     """The names whose gradients differ. A gradient that never arrived counts as zero."""
-    if not model:
+    names = [n for n in model | observed if not _identical(model.get(n), observed.get(n))]
+    if not model or not names:
         return []
     # A gradient that cancels to zero in theory holds rounding noise from the larger ones.
     noise = 0.1 * max(0.1, *map(_magnitude, model.values()))
     wrong = []
-    for name in model | observed:
+    for name in names:
         ours = model[name] if name in model else torch.zeros_like(observed[name])
         theirs = observed[name] if name in observed else torch.zeros_like(ours)
         allowed = case.tolerance * max(_magnitude(ours), noise)
         if ours.shape != theirs.shape or _differs(ours, theirs, allowed).any():
             wrong.append(name)
     return wrong
+
+
+def _identical(model: Tensor | None, observed: Tensor | None) -> bool:
+    if model is None or observed is None:
+        return False
+    return model.dtype == observed.dtype and torch.equal(model, observed)
 
 
 def _differs(model: Tensor, observed: Tensor, allowed: float) -> Tensor:

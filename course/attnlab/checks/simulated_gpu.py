@@ -3,6 +3,7 @@
 Its tensors report torch's `meta` device, which every build has, but hold real values.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -18,6 +19,17 @@ _CPU = torch.device("cpu")
 _aten = torch.ops.aten
 _COPIES = {_aten.copy_, _aten.fill_}
 _INDEXING = {_aten.index, _aten.index_put, _aten.index_put_, _aten._index_put_impl_}
+_FACTORIES = {"arange", "empty", "zeros", "ones", "full"}
+_QUESTIONS = {"__get__", "__len__", "dim", "size"}
+# Common calls that never choose a device. One step on the CPU is much quicker than their operators.
+_WHOLE = re.compile(
+    "__(getitem|setitem|bool|eq|and|or|invert|floordiv|rpow|rsub|rdiv)__|add|sub|mul|div|pow|neg"
+    "|remainder|gt|ge|lt|le|ne|all|any|sum|mean|cumsum|argmax|amax|abs|square|r?sqrt|exp|log|sin"
+    "|cos|tanh|relu|gelu|softmax|clamp|where|masked_fill_?|add_|fill_|(kaiming_)?uniform_|float"
+    "|transpose|permute|reshape|view|flatten|(un)?squeeze|expand|contiguous|cat|stack|pad|one_hot"
+    "|arange|empty|(zeros|ones|full)(_like)?|matmul|einsum|linear|conv1d|embedding|layer_norm"
+    "|cross_entropy|multi_head_attention_forward"
+)
 
 
 class DeviceError(RuntimeError):
@@ -78,6 +90,15 @@ class _PythonData(TorchFunctionMode):
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         name = getattr(func, "__name__", "")
+        if name in _QUESTIONS:
+            return func(*args, **kwargs)
+        if _WHOLE.fullmatch(name) and kwargs.get("device") in (None, SIMULATED):
+            call = _Unwrapped(args, kwargs)
+            # `arange(n)` is on the CPU wherever `n` is, and autograd must see each operator.
+            is_special = call.wrappers and (name in _FACTORIES or torch.is_grad_enabled())
+            if not call.is_mixed and not is_special:
+                with torch._C._DisableTorchDispatch():
+                    return call.run(func)
         on_device = bool(args) and isinstance(args[0], _OnDevice)
         if name in ("tensor", "as_tensor", "asarray", "new_tensor"):
             device = kwargs.get("device") or (SIMULATED if on_device else _CPU)
@@ -97,27 +118,44 @@ class _PythonData(TorchFunctionMode):
             raise
 
 
-def _run_operator(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    tensors: list[Tensor] = []
-    _map_tensors(tensors.append, (args, kwargs))
-    wrappers = {id(t.held): t for t in tensors if isinstance(t, _OnDevice)}
-    if wrappers:
-        _refuse_mixing(func, args, tensors)
-    result_on_device = bool(wrappers)
-    if kwargs.get("device") is not None:
-        result_on_device = kwargs["device"].type == SIMULATED.type
-        kwargs = {**kwargs, "device": _CPU}
-    result = func(*_unwrap(args), **_unwrap(kwargs))
+class _Unwrapped:
+    """A call's arguments, with the CPU tensors that hold their values."""
 
-    def place(tensor: Tensor) -> Tensor:
-        if (wrapper := wrappers.get(id(tensor))) is not None:
+    def __init__(self, args: Any, kwargs: dict[str, Any]) -> None:
+        self.wrappers: dict[int, _OnDevice] = {}
+        self.on_cpu: list[Tensor] = []
+        self.args = _map_tensors(self._unwrap, args)
+        self.kwargs = {name: _map_tensors(self._unwrap, item) for name, item in kwargs.items()}
+        self.is_mixed = bool(self.wrappers and self.on_cpu)
+        self.result_on_device = bool(self.wrappers)
+        if kwargs.get("device") is not None:
+            self.result_on_device = kwargs["device"].type == SIMULATED.type
+            self.kwargs["device"] = _CPU
+
+    def run(self, func: Any) -> Any:
+        return _map_tensors(self._place, func(*self.args, **self.kwargs))
+
+    def _unwrap(self, tensor: Tensor) -> Tensor:
+        if isinstance(tensor, _OnDevice):
+            self.wrappers[id(tensor.held)] = tensor
+            return tensor.held
+        self.on_cpu.append(tensor)
+        return tensor
+
+    def _place(self, tensor: Tensor) -> Tensor:
+        if (wrapper := self.wrappers.get(id(tensor))) is not None:
             if (wrapper.shape, wrapper.stride()) != (tensor.shape, tensor.stride()):
                 wrapper.data = _OnDevice(tensor)  # reshaped in place, as by `unsqueeze_`
             return wrapper
-        written_in_place = any(tensor is given for given in tensors)
-        return _OnDevice(tensor) if result_on_device and not written_in_place else tensor
+        written_in_place = any(tensor is given for given in self.on_cpu)
+        return _OnDevice(tensor) if self.result_on_device and not written_in_place else tensor
 
-    return _map_tensors(place, result)
+
+def _run_operator(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
+    call = _Unwrapped(args, kwargs)
+    if call.is_mixed:
+        _refuse_mixing(func, args, call.on_cpu)
+    return call.run(func)
 
 
 def _refuse_mixing(func: Any, args: Any, tensors: list[Tensor]) -> None:
@@ -128,7 +166,7 @@ def _refuse_mixing(func: Any, args: Any, tensors: list[Tensor]) -> None:
         tensors = [t for t in tensors if not any(t is index for index in args[1])]
     for tensor in tensors:
         overwritten = func._schema.is_mutable and tensor is args[0]
-        if not isinstance(tensor, _OnDevice) and (tensor.dim() > 0 or overwritten):
+        if tensor.dim() > 0 or overwritten:
             raise DeviceError(
                 f"a tensor of shape {tuple(tensor.shape)} is on the CPU, "
                 "but it meets one that is on the GPU"
@@ -140,11 +178,14 @@ def _unwrap(tree: Any) -> Any:
 
 
 def _map_tensors(change: Callable[[Tensor], Any], tree: Any) -> Any:
-    # This runs three times for each operator, and torch's own tree_map would double a check's time.
+    # This runs twice for each operator, and torch's own tree_map would double a check's time.
     if isinstance(tree, Tensor):
         return change(tree)
-    if type(tree) in (list, tuple):
-        return type(tree)([_map_tensors(change, item) for item in tree])
+    if isinstance(tree, list | tuple):
+        items = [_map_tensors(change, item) for item in tree]
+        return items if isinstance(tree, list) else tuple(items)
+    if type(tree) is slice:
+        return slice(*_map_tensors(change, (tree.start, tree.stop, tree.step)))
     if type(tree) is dict:
         return {name: _map_tensors(change, item) for name, item in tree.items()}
     return tree
