@@ -42,6 +42,7 @@ def load_assignment(
         inner = files_under(path, classroom.layout.ignore) if path.is_dir() else [("", path)]
         files |= {f"{file}/{n}".rstrip("/"): p.read_bytes() for n, p in inner if file not in kept}
     code = "\n".join(cell.code for master in masters for cell in master.cells)
+    code += "".join(f"\n{files[n].decode(errors='replace')}" for n in files if n.endswith(".py"))
     modules = dict.fromkeys(re.findall(r"^(?:from|import) ([\w.]+)", code, re.M))
     setup = Setup(classroom.limits, classroom.secret_folders(), tuple(modules), confined)
     return Assignment(name, masters, files, setup, grader_digest())

@@ -1,10 +1,12 @@
 """Which of the instructor's cells each of a student's cells is."""
 
 from collections import defaultdict
+from functools import lru_cache
 
 from attngrade.grading.model import Cell, GivenCell
 
 
+@lru_cache(maxsize=512)
 def plain(source: str) -> str:
     """Without the white space that editors change."""
     return "\n".join(line.rstrip() for line in source.strip().splitlines())

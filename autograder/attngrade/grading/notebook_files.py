@@ -31,8 +31,9 @@ def choose_notebooks(
         except ValueError as error:
             unreadable.append(f"{name} is not a whole notebook ({error})")
             continue
-        master = max(masters, key=lambda m: (_likeness(m, cells), name == f"{m.name}.ipynb"))
-        if not _likeness(master, cells):
+        likeness = {master.name: _likeness(master, cells) for master in masters}
+        master = max(masters, key=lambda m: (likeness[m.name], name == f"{m.name}.ipynb"))
+        if not likeness[master.name]:
             foreign.append(f"{name} is not a notebook of this assignment")
         elif cells not in found[master.name].values() or name == f"{master.name}.ipynb":
             others = {n: c for n, c in found[master.name].items() if c != cells}

@@ -39,7 +39,7 @@ class Verdict(Struct):
 
     @property
     def passed(self) -> bool:
-        return self.first_fault is None
+        return not any(self.faults)
 
     @property
     def share(self) -> float:

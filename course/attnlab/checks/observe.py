@@ -11,13 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_map_only
 
 from attnlab.checks.contract import Case, Contract
 from attnlab.checks.failures import ContractError, as_failure
 from attnlab.checks.isolation import captured_output, default_settings
 from attnlab.checks.observation import Observation, Run, as_value
-from attnlab.checks.simulated_gpu import SIMULATED, simulated_gpu, to_simulated
+from attnlab.checks.simulated_gpu import SIMULATED, map_tensors, simulated_gpu, to_simulated
 from attnlab.paths import RECORDED
 
 Answers = Mapping[str, Any]  # the namespace in which the answers were defined
@@ -72,8 +71,8 @@ class _Call:
         self, contract: Contract, answers: Answers, case: Case, device: torch.device = _CPU
     ) -> None:
         self.contract, self.answers, self.case, self.device = contract, answers, case, device
-        self.arguments: dict[str, Any] = tree_map_only(
-            Tensor, lambda tensor: self._place(tensor.clone()), case.inputs | case.options
+        self.arguments: dict[str, Any] = map_tensors(
+            lambda tensor: self._place(tensor.clone()), case.inputs | case.options
         )
         self.parameters: dict[str, Tensor] = {}
 
@@ -183,9 +182,11 @@ def _add_gradients(
         return
     tracked = {name: x for name, x in call.arguments.items() if getattr(x, "requires_grad", False)}
     try:
-        outputs = [x for x in call.outputs() if isinstance(x, Tensor) and x.requires_grad]
+        outputs = [
+            x.to_dense() for x in call.outputs() if isinstance(x, Tensor) and x.requires_grad
+        ]
         if outputs:
-            torch.stack([_uneven_sum(x, case) for x in outputs]).sum().backward()
+            torch.autograd.backward(outputs, [_uneven_weights(x, case) for x in outputs])
     except (Exception, SystemExit) as error:
         observation.gradient_failure = as_failure(error, answers)
         return
@@ -198,8 +199,8 @@ def _add_gradients(
     }
 
 
-def _uneven_sum(output: Tensor, case: Case) -> Tensor:
+def _uneven_weights(output: Tensor, case: Case) -> Tensor:
     """A plain sum would have no gradient through a softmax or a layer norm."""
     uneven = torch.cos(1.7 * torch.arange(output.numel()) + 0.3).reshape(output.shape)
     case.clear_unspecified(uneven)
-    return (output * uneven).sum()
+    return uneven.to(output.dtype)

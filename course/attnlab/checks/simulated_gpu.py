@@ -19,6 +19,7 @@ _CPU = torch.device("cpu")
 _aten = torch.ops.aten
 _COPIES = {_aten.copy_, _aten.fill_}
 _INDEXING = {_aten.index, _aten.index_put, _aten.index_put_, _aten._index_put_impl_}
+_SCALARS = {int, float, bool, str, type(None)}
 _FACTORIES = {"arange", "empty", "zeros", "ones", "full"}
 _QUESTIONS = {"__get__", "__len__", "dim", "size"}
 # Common calls that never choose a device. One step on the CPU is much quicker than their operators.
@@ -124,8 +125,8 @@ class _Unwrapped:
     def __init__(self, args: Any, kwargs: dict[str, Any]) -> None:
         self.wrappers: dict[int, _OnDevice] = {}
         self.on_cpu: list[Tensor] = []
-        self.args = _map_tensors(self._unwrap, args)
-        self.kwargs = {name: _map_tensors(self._unwrap, item) for name, item in kwargs.items()}
+        self.args = map_tensors(self._unwrap, args)
+        self.kwargs = {name: map_tensors(self._unwrap, item) for name, item in kwargs.items()}
         self.is_mixed = bool(self.wrappers and self.on_cpu)
         self.result_on_device = bool(self.wrappers)
         if kwargs.get("device") is not None:
@@ -133,7 +134,7 @@ class _Unwrapped:
             self.kwargs["device"] = _CPU
 
     def run(self, func: Any) -> Any:
-        return _map_tensors(self._place, func(*self.args, **self.kwargs))
+        return map_tensors(self._place, func(*self.args, **self.kwargs))
 
     def _unwrap(self, tensor: Tensor) -> Tensor:
         if isinstance(tensor, _OnDevice):
@@ -174,21 +175,21 @@ def _refuse_mixing(func: Any, args: Any, tensors: list[Tensor]) -> None:
 
 
 def _unwrap(tree: Any) -> Any:
-    return _map_tensors(lambda t: t.held if isinstance(t, _OnDevice) else t, tree)
+    return map_tensors(lambda t: t.held if isinstance(t, _OnDevice) else t, tree)
 
 
-def _map_tensors(change: Callable[[Tensor], Any], tree: Any) -> Any:
-    # This runs twice for each operator, and torch's own tree_map would double a check's time.
-    if isinstance(tree, Tensor):
-        return change(tree)
+def map_tensors(change: Callable[[Tensor], Any], tree: Any) -> Any:
+    """This runs twice for each operator, and torch's own `tree_map` would double a check's time."""
+    if type(tree) in _SCALARS:
+        return tree
     if isinstance(tree, list | tuple):
-        items = [_map_tensors(change, item) for item in tree]
+        items = [map_tensors(change, item) for item in tree]
         return items if isinstance(tree, list) else tuple(items)
     if type(tree) is slice:
-        return slice(*_map_tensors(change, (tree.start, tree.stop, tree.step)))
+        return slice(*map_tensors(change, (tree.start, tree.stop, tree.step)))
     if type(tree) is dict:
-        return {name: _map_tensors(change, item) for name, item in tree.items()}
-    return tree
+        return {name: map_tensors(change, item) for name, item in tree.items()}
+    return change(tree) if isinstance(tree, Tensor) else tree
 
 
 def _lists_to_tensors(index: Any) -> Any:
