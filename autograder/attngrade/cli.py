@@ -5,7 +5,9 @@ import contextlib
 import platform
 import shlex
 import sys
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from attnlab.commands import add_command, run_command
 from attnlab.errors import UserError
@@ -33,6 +35,7 @@ def main(argv: list[str] | None = None) -> int:
         metavar="DIR",
         help="nbgrader's shared exchange, as on JupyterHub (default: exchange/ in the class)",
     )
+    _add_collect(commands)
     grade = add_command(
         commands,
         "grade",
@@ -42,9 +45,7 @@ def main(argv: list[str] | None = None) -> int:
         "some were repaired, 4 if some are flagged, 5 if some are not graded, and 2 on an error.",
     )
     grade.add_argument("lab", nargs="?", metavar="LAB", help="default: each that has submissions")
-    grade.add_argument(
-        "--course", type=Path, default=Path(), metavar="DIR", help="the class (default: here)"
-    )
+    _add_course(grade)
     grade.add_argument("--force", action="store_true", help="grade unchanged submissions too")
     workers = grade.add_mutually_exclusive_group()
     workers.add_argument(
@@ -56,7 +57,80 @@ def main(argv: list[str] | None = None) -> int:
         action="store_true",
         help="accept that students' code can read, change and send whatever you can",
     )
+    _add_export(commands)
     return run_command(parser.prog, parser.parse_args(argv))
+
+
+def _add_course(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--course", type=Path, default=Path(), metavar="DIR", help="the class (default: here)"
+    )
+
+
+def _add_collect(commands: Any) -> None:
+    collect = add_command(
+        commands,
+        "collect",
+        _collect,
+        "put a Canvas or Moodle download, or a folder of notebooks, into submitted/",
+        example="attngrade collect 01_masks ~/Downloads/submissions.zip",
+    )
+    collect.add_argument("lab", metavar="LAB", help="the lab that was handed in")
+    collect.add_argument("path", type=Path, metavar="PATH", help="a zip or a folder")
+    _add_course(collect)
+    collect.add_argument(
+        "--worksheet",
+        type=Path,
+        metavar="FILE",
+        help="Moodle's grading worksheet, or Canvas's gradebook: it tells namesakes apart, and "
+        "adds emails and those who handed in nothing",
+    )
+    collect.add_argument(
+        "--timezone",
+        metavar="ZONE",
+        help="the zone of the worksheet's times and of --late-at, such as Europe/Berlin; "
+        "without it no time is read, and nobody gets a late penalty",
+    )
+    collect.add_argument(
+        "--late-at",
+        type=_time,
+        metavar="TIME",
+        help='count all that Canvas marks late as handed in then, such as "2027-03-02 09:00"',
+    )
+    collect.add_argument(
+        "--force",
+        action="store_true",
+        help="take work that is older than what is there, or a download with no notebook of LAB",
+    )
+
+
+def _add_export(commands: Any) -> None:
+    export = add_command(
+        commands,
+        "export",
+        _export,
+        "write the grades as CSV, or into a copy of Canvas's gradebook or Moodle's worksheet",
+        example="attngrade export --into from-canvas.csv -o to-canvas.csv",
+    )
+    export.add_argument("lab", nargs="?", metavar="LAB", help="default: each that has work")
+    export.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="the CSV file to write"
+    )
+    _add_course(export)
+    export.add_argument("--force", action="store_true", help="replace an unrelated file at -o")
+    sheet = export.add_argument_group("filling in an LMS's sheet")
+    sheet.add_argument("--into", type=Path, metavar="FILE", help="the sheet; it is only read")
+    sheet.add_argument("--column", metavar="TITLE", help="LAB's heading in Canvas, if it differs")
+    sheet.add_argument(
+        "--scale",
+        action=argparse.BooleanOptionalAction,
+        help="if the sheet has another maximum: convert to it, or write the points as they are",
+    )
+    sheet.add_argument(
+        "--provisional",
+        action="store_true",
+        help="also write totals that are not final, such as those with unmarked answers",
+    )
 
 
 def _init(arguments: argparse.Namespace) -> int:
@@ -69,6 +143,39 @@ def _init(arguments: argparse.Namespace) -> int:
         "they hand in under submitted/<student>/<lab>/. Then:\n\n"
         f"    cd {shlex.quote(str(folder))}\n    attngrade grade"
     )
+    return 0
+
+
+def _collect(arguments: argparse.Namespace) -> int:
+    from attngrade.lms.collect import collect
+
+    collection = collect(
+        arguments.course,
+        arguments.lab,
+        arguments.path,
+        worksheet=arguments.worksheet,
+        timezone=arguments.timezone,
+        late_at=arguments.late_at,
+        force=arguments.force,
+    )
+    print("\n".join(collection.lines()))
+    return 0
+
+
+def _export(arguments: argparse.Namespace) -> int:
+    from attngrade.lms.export import export
+
+    done = export(
+        arguments.course,
+        arguments.output,
+        lab=arguments.lab,
+        into=arguments.into,
+        column=arguments.column,
+        scale=arguments.scale,
+        provisional=arguments.provisional,
+        force=arguments.force,
+    )
+    print("\n".join(done.lines()))
     return 0
 
 
@@ -97,3 +204,10 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _time(text: str) -> datetime:
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"write {text!r} as 2027-03-02 09:00") from error

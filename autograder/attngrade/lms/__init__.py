@@ -1,0 +1,1 @@
+"""Work out of Canvas or Moodle, and grades back in."""
