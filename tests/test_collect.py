@@ -222,12 +222,14 @@ def test_a_plain_folder(course, tmp_path):
         f"omar/{LAB}/x.ipynb",
     }
     assert "01_masks.ipynb: its name does not say whose it is" in report
+    assert report.count("one person's attempts") == 1
     assert "README.txt: it is not a notebook" in report
     assert ".DS_Store, .ipynb_checkpoints, __MACOSX" in report
 
 
-def test_numbers_in_plain_names_are_not_canvas_ids(course, tmp_path):
-    files = {f"{name}_2027_1_lab.ipynb": notebook(name) for name in ("ada", "wei")}
+@pytest.mark.parametrize("pattern", ["{}_2027_1_lab.ipynb", "{}/week_3_1_lab.ipynb"])
+def test_numbers_in_plain_names_are_not_canvas_ids(course, tmp_path, pattern):
+    files = {pattern.format(name): notebook(name) for name in ("ada", "wei")}
     assert len(collect(course, LAB, folder_of(tmp_path, files)).students) == 2
 
 
@@ -427,10 +429,12 @@ def test_a_link_in_a_folder_is_not_followed(course, tmp_path):
 
 def test_a_download_past_the_limits_is_refused(course, download, monkeypatch):
     canvas_download(download, work(ADA, JOSE))
+    monkeypatch.setattr("attngrade.lms.collect.MOST_GIGABYTES", 0)
+    refused(course, "more than 0 GB. Collect it in parts", LAB, download)
     monkeypatch.setattr(archives, "MOST_FILES", 1)
     refused(course, "more than 1 files", LAB, download)
     monkeypatch.setattr(archives, "MOST_GIGABYTES", 0)
-    refused(course, "more than 0 GB", LAB, download)
+    refused(course, "more than 0 GB. Download it again", LAB, download)
 
 
 @pytest.mark.parametrize("failing_move", [1, 2, 3])
@@ -473,9 +477,10 @@ def test_errors_say_what_to_do(course, download, tmp_path, capsys):
 
 
 def test_paths_are_the_users_and_torch_stays_out(course, download, tmp_path):
-    canvas_download(download, work(ADA) | {JOSE: {"\x1b[2Jlab.pdf": b""}})
+    canvas_download(download, work(ADA) | {JOSE: {"\x1b[2Jlösung.pdf": b""}})
     script = f"""
 import sys
+sys.stdout.reconfigure(encoding="ascii")
 from attngrade.cli import main
 assert main(["collect", "{LAB}", "download.zip", "--course", "class"]) == 0
 assert main(["export", "-o", "grades.csv", "--course", "class"]) == 0

@@ -16,6 +16,7 @@ from attngrade.grading.batch import Batch
 from attngrade.grading.ledger import Ledger
 from attngrade.grading.model import GradedNotebook, Note, Status
 from attngrade.lms.collect import collect
+from attngrade.lms.columns import read_number
 from attngrade.lms.course import opened_class
 from attngrade.lms.export import export
 from attngrade.lms.grades_csv import inert
@@ -372,6 +373,19 @@ def test_a_damaged_sheet_is_refused_with_its_line(course, canvas):
         canvas.write_bytes(content)
         with pytest.raises(UserError, match=message):
             filled(course, canvas)
+
+
+@pytest.mark.parametrize(
+    "text", ["1200", "1200,00", "1.200,0", "1,200.00", "1 200", "1,2E+03", "12e2"]
+)
+def test_numbers_as_spreadsheets_spell_them(text):
+    assert read_number(text) == 1200
+
+
+def test_a_translated_worksheet_with_two_maxima_is_refused(course, moodle):
+    moodle.write_bytes(in_german(moodle.read_bytes()).replace(b".00,", b".50,", 1))
+    with pytest.raises(UserError, match="same maximum in each row"):
+        filled(course, moodle)
 
 
 def test_only_an_earlier_output_is_overwritten(course, canvas, tmp_path):

@@ -158,7 +158,7 @@ def _collect(arguments: argparse.Namespace) -> int:
         late_at=arguments.late_at,
         force=arguments.force,
     )
-    print("\n".join(collection.lines()))
+    _print(collection.lines())
     return 0
 
 
@@ -175,7 +175,7 @@ def _export(arguments: argparse.Namespace) -> int:
         provisional=arguments.provisional,
         force=arguments.force,
     )
-    print("\n".join(done.lines()))
+    _print(done.lines())
     return 0
 
 
@@ -198,6 +198,12 @@ def _grade(arguments: argparse.Namespace) -> int:
             )
     finally:
         launcher.stop_server()
+
+
+def _print(lines: list[str]) -> None:
+    """A student's name may be in a script that this terminal lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print("\n".join(lines).encode(encoding, errors="replace").decode(encoding))
 
 
 def _positive(text: str) -> int:

@@ -13,7 +13,7 @@ from attngrade.grading.digests import digest
 from attngrade.grading.folders import read_submission
 from attngrade.grading.model import NotGraded
 from attngrade.lms import times
-from attngrade.lms.archives import Litter
+from attngrade.lms.archives import MOST_GIGABYTES, Litter
 from attngrade.lms.attempts import why_older
 from attngrade.lms.collection import Collected, Collection, Outcome
 from attngrade.lms.course import known_lab, opened_class
@@ -86,6 +86,7 @@ class _Collector:
         self.present = set(folders.get(self.lab, ()))
         receipts = load_receipts(classroom.root, self.lab)
         self.receipts = {s: receipt for s, receipt in receipts.items() if s in self.present}
+        self.unpacked = 0  # bytes
         self.untimed: list[str] = []  # late by the LMS's word alone
 
     def run(self, path: Path) -> Collection:
@@ -126,6 +127,12 @@ class _Collector:
         self, student: str, hand_in: HandIn, listing: Listing | None, staging: Staging
     ) -> Collected:
         work = unpack(hand_in, self.classroom.limits, self.litter)
+        self.unpacked += sum(map(len, work.files.values()))
+        if self.unpacked > MOST_GIGABYTES * 2**30:  # only now are the students' own zips counted
+            raise UserError(
+                f"Nothing was collected: unpacked, the download holds more than {MOST_GIGABYTES} "
+                "GB. Collect it in parts, or lower c.AttnGrade.submission_mb."
+            )
         stamp = work.timestamp or self._stamp(hand_in, listing)
         new = Receipt(
             person=hand_in.person.key,

@@ -61,7 +61,7 @@ def read_number(text: str) -> float | None:
     """The last point or comma is the decimal mark, as it is for Canvas."""
     if not NUMBER.fullmatch(text):
         return None
-    whole, fraction = re.split(r"[.,](?=\d+$)|$", text, maxsplit=1)
+    whole, fraction = re.split(r"[.,](?=[\dEe+-]+$)|(?=[Ee])|$", text, maxsplit=1)
     return float(re.sub(r"[^\d-]", "", whole) + "." + fraction)
 
 

@@ -15,7 +15,7 @@ from attngrade.lms.archives import Entry, Litter, Refused
 from attngrade.lms.people import Person, Source, name_key
 
 _CANVAS = re.compile(
-    r"(?:(?P<name>(?!LATE_)[^\s.]*?)_)??(?P<late>(?:LATE|late)_)?"
+    r"(?:(?=(?:LATE_)?anon_)|(?P<name>[^\s.]*?)_)(?P<late>(?:LATE|late)_)?"
     r"(?P<user>[1-9]\d*|anon_[A-Za-z0-9]+)_"
     r"(?:(?P<attachment>[1-9]\d*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))"
 )
@@ -24,6 +24,7 @@ _COPY_MARKS = re.compile(r"^copy of |\(\d+\)|-copy\d+$| (- )?copy( \d+)?$", re.I
 _ENDING = re.compile(r"(\.ipynb|\.tar)?\.\w{1,5}$", re.I)
 _WORK = re.compile(r"\.(pdf|html?|py|docx?|zip|7z|rar|tar|t?gz)$", re.I)  # sent for a notebook
 _NAMELESS = "its name does not say whose it is. Put it in a folder named for the student"
+_ONE_NAME = "taken as one person's attempts; if they are two people's, rename one and collect again"
 
 
 @dataclass
@@ -99,19 +100,21 @@ def _from_moodle(entries: list[Entry]) -> Download | None:
 
 def _from_canvas(entries: list[Entry]) -> Download | None:
     uploads, left = defaultdict[str, list[tuple[re.Match[str], Entry]]](list), []
-    strays = set()
+    strays, users_in = set(), defaultdict[tuple[str, ...], set[str]](set)
     for entry in entries:
         if found := _find(_CANVAS, entry):
             match, below = found
+            users_in[entry.parts[: -len(below) - 1]].add(match["user"])
             uploads[match["user"]].append(
                 (match, entry.moved(match["file"] or match["page"], *below))
             )
         else:
             left.append((entry.name, "it is not named as Canvas names a student's file"))
             strays |= {entry.parts} if is_notebook(entry.parts[-1]) else set()
-    # People also put numbers in names, as in `ada_2027_1_lab.ipynb`.
+    # People also put numbers in names, as in `ada_2027_1_lab.ipynb` or `ada/week_3_1_lab.ipynb`.
+    is_folder_each = len(users_in) > 1 and all(len(users) == 1 for users in users_in.values())
     is_id_shared = any(len({match["name"] for match, _ in own}) > 1 for own in uploads.values())
-    if not uploads or len(uploads) < len(strays) or is_id_shared:
+    if not uploads or len(uploads) < len(strays) or is_id_shared or is_folder_each:
         return None
     return Download(Source.CANVAS, [_last_attempt(own) for own in uploads.values()], left)
 
@@ -161,6 +164,8 @@ class _PlainFolder:
             elif group in hand_ins or _is_work(entry):
                 person = Person(Source.PLAIN, group, owner, email=owner * ("@" in owner))
                 hand_in = hand_ins.setdefault(group, HandIn(person))
+                if is_loose and all(is_notebook(e.name) for e in [entry, *hand_in.entries[:1]]):
+                    hand_in.remarks[:] = [_ONE_NAME] * bool(hand_in.entries)
                 hand_in.entries.append(entry if is_loose else entry.moved(*entry.parts[1:]))
             else:
                 left.append((entry.name, "it is not a notebook, and not beside a student's"))

@@ -37,7 +37,7 @@ def join_sheet(download: Download, sheet: Sheet) -> dict[str, Listing]:
             hand_in.remarks.append("not in the sheet")
             continue
         person = listing.person
-        if ILLEGIBLE in person.name:  # a spreadsheet saved it in a local code page
+        if ILLEGIBLE in person.name or (person.email and not person.name):  # lost in a spreadsheet
             person = replace(person, name=hand_in.person.name, last_name="")
         hand_in.person, hand_in.is_late = person, hand_in.is_late or listing.is_late
     return listings

@@ -11,7 +11,7 @@ from attngrade.lms.wording import printable
 from attnlab.errors import UserError
 
 MOST_MEGABYTES = 50
-NUMBER = re.compile(r"-?\d+(?:[., '\u00a0\u202f]\d+)*")
+NUMBER = re.compile(r"-?\d+(?:[., '\u00a0\u202f]\d+)*(?:[Ee][+-]?0?\d)?")
 _PARTICIPANT = re.compile(r"[^\d@]+?(\d+)")  # "Participant 123", in any language
 _EMAIL = re.compile(r"[^@\s]+@[^@\s]+\.[^@\s]+")
 _CANVAS_ASSIGNMENT = re.compile(r"(.*\S)\s*\(\d+\)", re.S)
@@ -60,8 +60,8 @@ def read_sheet(path: Path) -> Sheet:
     content = path.read_bytes()
     if b"\0" in content:
         raise UserError(
-            f"{path} is not CSV in UTF-8: it is a workbook, or UTF-16. Use the file as the LMS "
-            'gave it, or save it as "CSV UTF-8".'
+            f"{path} is not CSV in UTF-8: it is a workbook, UTF-16 or damaged. Use the file as "
+            'the LMS gave it, or save it as "CSV UTF-8".'
         )
     try:
         # The likeliest first. Only the right one yields a header that we know.
@@ -78,7 +78,8 @@ def read_sheet(path: Path) -> Sheet:
     raise UserError(
         f"{path} is neither a Canvas gradebook (with the columns Student and ID) nor a Moodle "
         "grading worksheet (Identifier, Grade and Maximum grade). Get it with Grades > Export in "
-        "Canvas, or with Download grading worksheet among a Moodle assignment's submissions."
+        "Canvas, or with Download grading worksheet among a Moodle assignment's submissions. "
+        "A translated worksheet must keep its columns in order."
     )
 
 
@@ -176,12 +177,16 @@ def _localised_header(rows: list[Row]) -> tuple[Row, dict[str, int], list[Row]] 
         and not any(not text or NUMBER.fullmatch(text) for text in values[at + 1])
     ]
     if not maxima:
-        return None
+        raise _Unreadable(
+            "its rows are like a Moodle worksheet's, but no column after the grades has the same "
+            "maximum in each row. The columns must keep their order, and the grade be in points"
+        )
     if len(maxima) > 1:
         titles = " or ".join(header[at - 1] for at in maxima)
         raise _Unreadable(f"the grades could go under {titles}; an English worksheet would say")
     found = {"identifier": 0, "grade": maxima[0] - 1, "maximumgrade": maxima[0]}
-    if found["grade"] > 2:  # anonymous grading has only the status before it
+    # Anonymous grading has only the status before the grade.
+    if found["grade"] > 2 and _email_column(students, found["grade"]) != 1:
         found["fullname"] = 1
     for at in range(maxima[0] + 1, len(header.spelled)):
         if any(text == "-" or re.search(r"\d{4}|\d:\d\d", text) for text in values[at]):
