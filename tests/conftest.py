@@ -1,9 +1,13 @@
+import shutil
+
 import pytest
 import torch
 from hypothesis import settings
 
+from attngrade.class_folder import create_class
 from attnlab.devices import best_device
 from attnlab.paths import put_scripts_on_path
+from classes import add_plain_assignment
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -24,3 +28,12 @@ def private_jupyter(tmp_path_factory):
             patch.setenv(name, str(tmp_path_factory.mktemp("jupyter")))
         patch.setenv("OMP_NUM_THREADS", "1")
         yield
+
+
+@pytest.fixture(scope="session")
+def copy_of_a_class(tmp_path_factory, private_jupyter):
+    """Makes classes that hold the labs and a plain assignment, and no submission."""
+    empty = tmp_path_factory.mktemp("classes") / "empty"
+    create_class(empty)
+    add_plain_assignment(empty)
+    return lambda: shutil.copytree(empty, tmp_path_factory.mktemp("class") / "Spring '27 (é)")

@@ -14,6 +14,8 @@ from attnlab.errors import UserError
 
 
 def main(argv: list[str] | None = None) -> int:
+    # jsonschema would spend over a second on this optional module, for formats that we never check.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     parser = argparse.ArgumentParser(prog="attngrade", description="Run a class on the labs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 

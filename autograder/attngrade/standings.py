@@ -6,7 +6,7 @@ but each scans the class, so reading them all would take time in the square of i
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +20,7 @@ from attngrade.grading.batch import Batch
 from attngrade.grading.classroom import Classroom
 from attngrade.grading.digests import digest
 from attngrade.grading.folders import read_submission
-from attngrade.grading.ledger import Ledger
+from attngrade.grading.ledger import Ledger, score_of
 from attngrade.grading.model import NotGraded, Status
 from attngrade.grading.notebook_files import read_cells
 from attngrade.grading.results import Result, Results
@@ -204,13 +204,10 @@ class _LabReader:
 
     def _add_scores(self, standing: Standing, submission: Any, notebooks: list[Any]) -> None:
         standing.scores = dict.fromkeys(self.maxima)
-        due = self.lab.duedate and self.lab.duedate + (submission.extension or timedelta())
-        time = submission.timestamp
-        seconds_late = (time - due).total_seconds() if time and due else 0
         waiting, fair_penalty = set(), 0.0
         for notebook in notebooks:
             grades = self.grades.get(notebook.id, [])
-            scores = {self.keys[grade.cell_id]: _score(grade) for grade in grades}
+            scores = {self.keys[grade.cell_id]: score_of(grade) for grade in grades}
             standing.scores |= scores
             waiting |= {self.keys[grade.cell_id] for grade in grades if grade.needs_manual_grade}
             for row in self.comments.get(notebook.id, []):
@@ -218,12 +215,12 @@ class _LabReader:
                     standing.comments[self.keys[row.cell_id]] = text
             standing.penalty += notebook.late_submission_penalty or 0
             earned = sum(score or 0.0 for score in scores.values())
-            fair_penalty += self.ledger._penalty(standing.student.id, earned, seconds_late) or 0
+            fair_penalty += self.ledger.penalty(submission, earned) or 0
         standing.unmarked = [key for key in self.maxima if key in waiting]
         if abs(fair_penalty - standing.penalty) > 1e-6:  # nbgrader sets it only while grading
             standing.outdated.append(
                 f"the late penalty is {standing.penalty:g}, and would be {fair_penalty:g} by "
-                f"today's marks and due date; run `attngrade grade {self.lab.name} --force`"
+                f"today's marks and due date; {self._regrade}"
             )
 
     @property
@@ -269,11 +266,6 @@ def _own_text(cells: list[_Cell]) -> set[str]:
         or marks.get("solution")
         or not marks.get("grade_id")
     }
-
-
-def _score(grade: Any) -> float | None:
-    score = grade.auto_score if grade.manual_score is None else grade.manual_score
-    return None if score is None else score + (grade.extra_credit or 0)
 
 
 def _grouped(rows: Any, column: str) -> dict[str, list[Any]]:

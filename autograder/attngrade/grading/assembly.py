@@ -38,6 +38,7 @@ class _Assembly:
                 self.copies[i].append(j)
         self.anchors: dict[int, int] = {}  # where each given cell stands among the student's
         self.answers: dict[int, list[int]] = {}  # the cells that make up each answer
+        self.changed: set[int] = set()  # read-only cells that were edited
         self.dropped: set[int] = set()
         self.set_aside: set[int] = set()  # shown, but not run
         slots = [i for i, cell in enumerate(given) if cell.role == "answer"]
@@ -78,7 +79,9 @@ class _Assembly:
             self.notes.repair(f"the cell {given.grade_id} was there {len(copies)} times")
         is_this_release = self.cells[j].checksum in (None, given.checksum)
         if given.role in ("test", "locked") and not unchanged and is_this_release:
-            self.notes.repair(f"the read-only cell {given.grade_id} was changed, and is restored")
+            self.changed.add(i)
+            note = self.notes.repair if given.role == "test" else self.notes.doubt
+            note(f"the read-only cell {given.grade_id} was changed, and is restored")
         if given.grade_id and self.cells[j].grade_id is None:
             self.notes.repair("cells had lost nbgrader's metadata")
 
@@ -213,7 +216,18 @@ class _Assembly:
             if given.code or given.role == "test":
                 name = given.grade_id or given.released.partition("\n")[0][:40]
                 self.notes.repair(f"the missing cell {name} is put back")
-        return [Placed(given, given.type, given.node["source"])]
+        restored, added = [Placed(given, given.type, given.node["source"])], self._added_to(i)
+        return added + restored if given.role == "test" else restored + added
+
+    def _added_to(self, i: int) -> list[Placed]:
+        """Imports and helpers with new names, from a read-only cell. Some editors have no lock."""
+        if i not in self.changed or self.given[i].type != "code":
+            return []
+        taken = names.bound(self.given[i].node["source"])
+        taken |= {name for cell in self.given for name in cell.names}
+        theirs = names.statements(self.cells[self.anchors[i]].source) or ()
+        added = dict.fromkeys(s.text for s in theirs if s.binds and not s.binds & taken)
+        return [Placed(None, "code", "\n".join(added))] if added else []
 
     def _was_edited(self, i: int) -> bool:
         """Whether cells of the student's stand in its place, and bind all that it binds."""

@@ -34,11 +34,9 @@ class Batch:
         self.name = assignment.name
         self.source = classroom.folder("source", self.name)
         self.results = Results(classroom.root, self.name)
-        plugin = ledger.penalties.plugin_inst
         self.tests = digest(
             replace(assignment, setup=replace(assignment.setup, hidden=(), confined=True)),
             tasks_digest(assignment, self.source),
-            [type(plugin).__name__, getattr(plugin, "penalty_method", None)],
         )
 
     def standing_result(self, student: str) -> Result | None:

@@ -68,6 +68,7 @@ def _find_work(
             pending = []
             for student in students:
                 if not force and (result := batch.standing_result(student)):
+                    batch.ledger.settle_penalties(student)
                     summary.add(name, student, result, is_unchanged=True)
                 else:
                     pending.append(student)

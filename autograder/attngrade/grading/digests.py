@@ -19,4 +19,6 @@ def code_digest(*folders: Path) -> str:
 
 @cache
 def grader_digest() -> str:
-    return code_digest(Path(__file__).parents[1], PACKAGE / "checks", PACKAGE / "recorded")
+    """Of the code that a score depends on. The cases have a digest of their own."""
+    ours = [Path(__file__).parents[1] / part for part in ("grading", "sandbox")]
+    return code_digest(*ours, PACKAGE / "checks", PACKAGE / "recorded")

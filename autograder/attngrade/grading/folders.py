@@ -10,7 +10,7 @@ from pathlib import Path
 from attngrade.grading.model import NotGraded
 from attngrade.sandbox.limits import MEGABYTE, Limits
 
-_LITTER = ["__MACOSX", "._*", ".DS_Store", ".git", ".venv"]
+LITTER = ["__MACOSX", "._*", ".DS_Store", ".git", ".venv"]
 
 
 def read_submission(folder: Path, ignore: list[str], limits: Limits) -> dict[str, bytes]:
@@ -33,7 +33,7 @@ def read_submission(folder: Path, ignore: list[str], limits: Limits) -> dict[str
 
 def files_under(folder: Path, ignore: list[str]) -> Iterator[tuple[str, Path]]:
     for path in sorted(folder.iterdir()):
-        if any(fnmatch(path.name, pattern) for pattern in (*ignore, *_LITTER)):
+        if any(fnmatch(path.name, pattern) for pattern in (*ignore, *LITTER)):
             continue
         name = path.name.encode(errors="replace").decode()
         if path.is_dir() and not path.is_symlink():
@@ -45,7 +45,7 @@ def files_under(folder: Path, ignore: list[str]) -> Iterator[tuple[str, Path]]:
 def replace_folder(folder: Path, files: dict[str, bytes], is_shared: bool) -> None:
     """The old folder stays until the new one is whole. Its files are read-only, as nbgrader's."""
     new, old = (folder.with_name(f".{folder.name}.{state}") for state in ("new", "old"))
-    _remove(new)
+    remove_folder(new)
     try:
         new.mkdir(parents=True)
         for name, content in files.items():
@@ -55,13 +55,13 @@ def replace_folder(folder: Path, files: dict[str, bytes], is_shared: bool) -> No
         for made in [new, *new.rglob("*/")] if is_shared else []:
             made.chmod(0o2775) if made.is_dir() else None
     except OSError:
-        _remove(new)
+        remove_folder(new)
         raise
-    _remove(old)
+    remove_folder(old)
     if folder.exists():
         folder.rename(old)
     new.rename(folder)
-    _remove(old)
+    remove_folder(old)
 
 
 def replace_file(path: Path, content: bytes) -> None:
@@ -71,7 +71,7 @@ def replace_file(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def _remove(folder: Path) -> None:
+def remove_folder(folder: Path) -> None:
     if os.path.lexists(folder):
         for file in folder.rglob("*") if os.name == "nt" else []:
             file.chmod(0o700)  # Windows deletes no read-only file

@@ -56,7 +56,7 @@ class Ledger:
             return self.may_add_students or _find(database, _STUDENTS, id=student) is not None
 
     def scores_digest(self, student: str) -> str:
-        """Of the automatic scores and the student's due date. Empty if there are none."""
+        """Of the automatic scores. Empty if there are none."""
         with self.engine.connect() as database:
             return self._scores_digest(database, student)
 
@@ -75,23 +75,17 @@ class Ledger:
                 database, _SUBMISSIONS, assignment_id=self.assignment, student_id=student
             )
             _set(database, _SUBMISSIONS, submission.id, timestamp=timestamp)
-            due = self.duedate and self.duedate + (submission.extension or timedelta())
-            seconds_late = (timestamp - due).total_seconds() if timestamp and due else 0
             for graded in notebooks:
                 stored = self.notebooks[graded.name]
                 row = _find_or_add(
                     database, _NOTEBOOKS, notebook_id=stored.id, assignment_id=submission.id
                 )
-                score = _save_grades(database, row.id, stored, graded, is_new_work)
+                _save_grades(database, row.id, stored, graded, is_new_work)
                 _save_comments(database, row.id, stored, graded)
                 is_instructors_flag = bool(row.flagged) and graded.name not in flagged_before
-                _set(
-                    database,
-                    _NOTEBOOKS,
-                    row.id,
-                    flagged=is_instructors_flag or is_flagged(graded),
-                    late_submission_penalty=self._penalty(student, score, seconds_late),
-                )
+                flagged = is_instructors_flag or is_flagged(graded)
+                _set(database, _NOTEBOOKS, row.id, flagged=flagged)
+            self._settle_penalties(database, student)
             return self._scores_digest(database, student)
 
     def flag_earlier_scores(self, student: str) -> bool:
@@ -102,11 +96,28 @@ class Ledger:
                 _set(database, _NOTEBOOKS, row.id, flagged=True)
             return bool(rows)
 
-    def _penalty(self, student: str, score: float, seconds_late: float) -> float | None:
-        if seconds_late <= 0:
+    def settle_penalties(self, student: str) -> None:
+        """A penalty depends on the due date and on marks, which change after grading."""
+        with self.engine.begin() as database:
+            self._settle_penalties(database, student)
+
+    def penalty(self, submission: Any, score: float) -> float | None:
+        """What nbgrader's plugin takes from a notebook of this row of submitted_assignment."""
+        due = self.duedate and self.duedate + (submission.extension or timedelta())
+        if not due or not submission.timestamp or submission.timestamp <= due:
             return None
-        penalty = self.penalties.plugin_inst.late_submission_penalty(student, score, seconds_late)
+        seconds = (submission.timestamp - due).total_seconds()
+        plugin = self.penalties.plugin_inst
+        penalty = plugin.late_submission_penalty(submission.student_id, score, seconds)
         return penalty and self.penalties._check_late_penalty(SimpleNamespace(score=score), penalty)
+
+    def _settle_penalties(self, database: Any, student: str) -> None:
+        submission, rows = self._notebook_rows(database, student)
+        for name, row in rows.items():
+            grades = _cell_rows(database, _GRADES, row.id, self.notebooks[name].graded)
+            penalty = self.penalty(submission, sum(score_of(g) or 0 for g in grades.values()))
+            if penalty != row.late_submission_penalty:
+                _set(database, _NOTEBOOKS, row.id, late_submission_penalty=penalty)
 
     def _notebook_rows(self, database: Any, student: str) -> tuple[Any, dict[str, Any]]:
         submission = _find(
@@ -119,34 +130,37 @@ class Ledger:
         return submission, {name: row for name, row in rows.items() if row}
 
     def _scores_digest(self, database: Any, student: str) -> str:
-        submission, rows = self._notebook_rows(database, student)
+        rows = self._notebook_rows(database, student)[1]
         scores = {
             grade.cell_id: grade.auto_score
             for name, row in rows.items()
             for grade in _cell_rows(database, _GRADES, row.id, self.notebooks[name].graded).values()
         }
-        return digest(scores, str(self.duedate), str(submission.extension)) if rows else ""
+        return digest(scores) if rows else ""
 
 
 def is_flagged(graded: GradedNotebook) -> bool:
     return any(note.status is Status.FLAGGED for note in graded.notes)
 
 
+def score_of(grade: Any) -> float | None:
+    """Of a row of grade, with its extra credit. None if nobody has scored it."""
+    score = grade.auto_score if grade.manual_score is None else grade.manual_score
+    return None if score is None else score + (grade.extra_credit or 0)
+
+
 def _save_grades(
     database: Any, notebook: str, stored: _Stored, graded: GradedNotebook, is_new_work: bool
-) -> float:
-    """Returns the notebook's score, with its manual scores and extra credit."""
-    old, rows, total = _cell_rows(database, _GRADES, notebook, stored.graded), {}, 0.0
+) -> None:
+    old, rows = _cell_rows(database, _GRADES, notebook, stored.graded), {}
     for name, cell in stored.graded.items():
         score, before = graded.scores.get(name), old.get(cell)
-        manual, extra = (before.manual_score, before.extra_credit) if before else (None, None)
         needs_a_person = score is None
-        if before and manual is not None:  # as in nbgrader, changed work wants another look
+        if before and before.manual_score is not None:
+            # As in nbgrader, changed work wants another look.
             needs_a_person = is_new_work or before.needs_manual_grade
         rows[cell] = {"auto_score": score, "needs_manual_grade": bool(needs_a_person)}
-        total += ((score or 0) if manual is None else manual) + (extra or 0)
     _save_rows(database, _GRADES, notebook, old, rows)
-    return total
 
 
 def _save_comments(database: Any, notebook: str, stored: _Stored, graded: GradedNotebook) -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from attngrade.grading.folders import _LITTER
+from attngrade.grading.folders import LITTER
 from attngrade.lms.wording import printable
 from attnlab.errors import UserError
 
@@ -60,7 +60,7 @@ class Litter:
     """What operating systems and editors leave behind, and what the class's settings ignore."""
 
     def __init__(self, ignore: list[str]) -> None:
-        patterns = [*ignore, *_LITTER, ".ipynb_checkpoints", "Thumbs.db", "desktop.ini"]
+        patterns = [*ignore, *LITTER, ".ipynb_checkpoints", "Thumbs.db", "desktop.ini"]
         self._pattern = re.compile("|".join(map(translate, patterns)))
         self.found: set[str] = set()
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from attngrade.grading.classroom import Classroom
-from attngrade.grading.folders import _remove, replace_folder
+from attngrade.grading.folders import remove_folder, replace_folder
 from attngrade.lms.unpacking import TIMESTAMP
 from attngrade.settings import STATE_FOLDER
 
@@ -19,12 +19,12 @@ class Staging:
         self._stamps: dict[str, bytes] = {}
 
     def __enter__(self) -> "Staging":
-        _remove(self.aside)  # after a run that was killed
+        remove_folder(self.aside)  # after a run that was killed
         self.aside.mkdir(mode=self._mode)
         return self
 
     def __exit__(self, *_: object) -> None:
-        _remove(self.aside)
+        remove_folder(self.aside)
 
     def put(self, student: str, files: dict[str, bytes]) -> None:
         replace_folder(self.aside / "new" / student, files, self.classroom.layout.groupshared)
