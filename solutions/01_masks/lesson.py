@@ -34,6 +34,7 @@ import attnlab
 from attnlab.digits import line_of
 from attnlab.figures import show_grids, show_lines
 from attnlab.tokens import END, PAD, START, TOKEN_NAMES, to_tokens
+from attnlab.widgets import explore_masks
 
 attnlab.set_up()
 
@@ -395,6 +396,18 @@ if attnlab.ready("causal_mask"):
         rows="position that looks",
         columns="position looked at",
     )
+
+# %% [markdown]
+r"""
+Now change the lines' widths, and watch all your masks at work. Predict each result before you try it:
+
+- Widen line 2 from 32 pixels to 36. How many feature columns does it gain, and how many tokens?
+- Narrow line 1, the widest. You have not touched the other lines, so why do their masks change?
+"""
+
+# %%
+if attnlab.ready("pad_lines", "padding_mask", "image_padding_mask", "causal_mask"):
+    explore_masks(pad_lines, padding_mask, image_padding_mask, causal_mask)
 
 # %% [markdown] nbgrader={"grade_id": "question_blank_padding", "locked": true}
 r"""

@@ -28,6 +28,7 @@ from torch import Tensor, nn
 import attnlab
 from attnlab.digits import line_of
 from attnlab.figures import show_grids, show_lines
+from attnlab.widgets import explore_places, explore_positions
 from earlier import MultiHeadAttention, image_padding_mask, pad_lines
 
 attnlab.set_up()
@@ -141,6 +142,16 @@ if attnlab.ready("sinusoidal_encoding"):
 
 # %% [markdown]
 r"""
+Move the position, and watch your clocks turn. The curve on the right slides along, and keeps its shape:
+a dot product depends only on the distance. Then set `dim` to 8. Which distant positions now look like neighbours?
+"""
+
+# %%
+if attnlab.ready("sinusoidal_encoding"):
+    explore_positions(sinusoidal_encoding)
+
+# %% [markdown]
+r"""
 ## 3. Places in an image
 
 The encoder turns a line into a grid of features, and attention wants a sequence. We could flatten the
@@ -221,15 +232,18 @@ def encoding_2d(height: int, width: int, dim: int, device: torch.device | None =
 # %%
 if attnlab.ready("encoding_2d"):
     places = encoding_2d(16, 24, 64)
-    show_grids(
-        {
-            "channel 6": places[:, :, 6],
-            "channel 38": places[:, :, 38],
-            "dot product with (5, 15)": places @ places[5, 15],
-        },
-        rows="row",
-        columns="column",
-    )
+    channels = {"channel 6": places[:, :, 6], "channel 38": places[:, :, 38]}
+    show_grids(channels, rows="row", columns="column")
+
+# %% [markdown]
+r"""
+Move a cell along its row, and then along its column. Which half of its channels changes? And why do the
+cells that are most like it form a cross?
+"""
+
+# %%
+if attnlab.ready("encoding_2d"):
+    explore_places(encoding_2d(16, 24, 64))
 
 # %% [markdown]
 r"""

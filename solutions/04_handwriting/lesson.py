@@ -39,6 +39,7 @@ from attnlab.devices import best_device
 from attnlab.digits import line_of, random_lines, training_batches
 from attnlab.figures import LossCurve, show_grids, show_lines, show_reading
 from attnlab.tokens import END, PAD, START, TOKEN_NAMES, VOCAB_SIZE, to_text, to_tokens
+from attnlab.widgets import explore_drawing, explore_reading, weights_by_head
 from earlier import (
     causal_mask,
     downsampling_factor,
@@ -641,6 +642,27 @@ if attnlab.ready(*TO_TRAIN, "greedy_decode", "attention_overlay"):
 
 # %% [markdown]
 r"""
+Those weights are the mean of four heads. Step through a reading, and look at the heads one by one. Do they
+all look at the same part of a digit? Where do they look when the line is over? Each picture is scaled to its own
+top weight, so compare the numbers too.
+"""
+
+# %%
+if attnlab.ready(*TO_TRAIN, "greedy_decode", "attention_overlay"):
+    image = line_of("40965")
+    (written,) = read(reader, [image])
+    with weights_by_head(reader.layers[-1].cross_attn) as calls:
+        reader(*pad_lines([image]), torch.tensor([[START, *written]]))
+    factor = downsampling_factor(reader.encoder)
+    explore_reading(
+        image,
+        [TOKEN_NAMES[token] for token in [*written, END]],
+        weights=calls[0][0],  # of the one call, and its one line: (heads, steps, Li)
+        overlay=lambda step: attention_overlay(step, image.shape[1] // factor, factor),
+    )
+
+# %% [markdown]
+r"""
 ## 9. Study the errors
 
 One number does not say what to improve. Look at the lines that it got wrong: could you have read them?
@@ -660,6 +682,17 @@ if attnlab.ready(*TO_TRAIN, "greedy_decode"):
         for true_digit, read_digit in zip(truths[i], readings[i], strict=True):
             confusions[true_digit, read_digit] += true_digit != read_digit
     show_grids({"errors": confusions[:10, :10]}, rows="true digit", columns="read as")
+
+# %% [markdown]
+r"""
+Can it read *your* handwriting? Draw in the boxes below. Each digit is scaled and centred as MNIST's were,
+since the reader has seen no other kind. Try a 1 with a foot, a 7 with a bar, and then a letter. Can it ever say
+that it does not know?
+"""
+
+# %%
+if attnlab.ready(*TO_TRAIN, "greedy_decode"):
+    explore_drawing(read, reader)
 
 # %% [markdown]
 r"""

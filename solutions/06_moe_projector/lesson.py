@@ -39,6 +39,7 @@ from attnlab.speech.batches import pad_clips
 from attnlab.speech.config import ProjectorConfig
 from attnlab.speech.spoken_digits import NUM_FEATURES, Speech, random_strings, say, training_strings
 from attnlab.tokens import END, PAD, START, VOCAB_SIZE, to_text, to_tokens
+from attnlab.widgets import explore_routing
 from earlier import (
     DecoderLayer,
     greedy_decode,
@@ -540,7 +541,8 @@ if attnlab.ready(*DENSE):
 r"""
 ## 8. What did the router learn?
 
-Here are its weights along one clip, under the features. Then each expert's **use**, which is its mean weight over
+Here are its weights along one clip, under the features. Move along the clip: do they change only between
+digits, or within one too? Then comes each expert's **use**, which is its mean weight over
 all real tokens: first for each digit said alone, then overall. Does an expert
 keep to one digit? Digits that share a sound, such as the hiss in "six" and "seven" or the vowel in "five" and "nine", may share one.
 """
@@ -558,7 +560,7 @@ def expert_weights(projector: MoEAudioProjector, clips: list[Tensor]) -> Tensor:
 if attnlab.ready(*DENSE):
     projector = listeners["four experts"].projector
     text = "3614"  # try digits of your own
-    show_speech(say(text), text, expert_weights(projector, [torch.cat(say(text))]))
+    explore_routing(say(text), text, expert_weights(projector, [torch.cat(say(text))]))
 
     uses = [expert_weights(projector, say(digit * 30)).mean(dim=0) for digit in "0123456789"]
     uses.append(expert_weights(projector, test_speech[0]).mean(dim=0))

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 
 import matplotlib
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from matplotlib.colors import Colormap
+from PIL import Image, ImageDraw
 from torch import Tensor
 
+from attnlab.figures.canvas import font, ink_on, write
 from attnlab.figures.drawing import as_array
 
 _PAGE_WIDTH, _MAX_HEIGHT = 920, 300
 _CELL_WIDTH, _CELL_HEIGHT = 44, 28  # where there is room
 _NUMBERED_WIDTH, _NUMBERED_HEIGHT = 30, 14  # the smallest cell that holds its number
-_GAP, _LINE = 14, 20
+_GAP, _LINE, _KEY_WIDTH = 14, 20, 36
 
 
 @dataclass
@@ -33,10 +33,10 @@ class Axis:
 
 
 def heatmaps(panels: list[Panel], rows: Axis, columns: Axis, title: str = "") -> Image.Image:
-    tick_width = int(max(_font(11).getlength(tick) for tick in rows.ticks or ["000"])) + 8
+    tick_width = int(max(font(11).getlength(tick) for tick in rows.ticks or ["000"])) + 8
     room = (_PAGE_WIDTH - _LINE) // len(panels) - tick_width - _GAP
     grids = [_grid(panel, room) for panel in panels]
-    widths = [max(grid.width, int(_font(13).getlength(caption))) for grid, caption in grids]
+    widths = [max(grid.width, caption.width) for grid, caption in grids]
     top = _LINE * (2 if title else 1) + 6
     page = Image.new(
         "RGB",
@@ -47,28 +47,28 @@ def heatmaps(panels: list[Panel], rows: Axis, columns: Axis, title: str = "") ->
         "white",
     )
     pen = ImageDraw.Draw(page)
-    _write(pen, page.width / 2, _LINE / 2 + 2, title, 14)
+    write(pen, page.width / 2, _LINE / 2 + 2, title, 14)
     left = _LINE + tick_width
     for panel, (grid, caption), width in zip(panels, grids, widths, strict=True):
         page.paste(grid, (left, top))
-        _write(pen, left, top - _LINE / 2, caption, 13, anchor="lm")
+        page.paste(caption, (left, top - _LINE))
         bottom = top + grid.height
         for y, tick in _ticks(rows, panel.matrix.shape[0], grid.height, spacing=14):
-            _write(pen, left - 4, top + y, tick, 11, anchor="rm")
+            write(pen, left - 4, top + y, tick, 11, anchor="rm")
         for x, tick in _ticks(columns, panel.matrix.shape[1], grid.width, spacing=24):
-            _write(pen, left + x, bottom + _LINE / 2, tick, 11)
+            write(pen, left + x, bottom + _LINE / 2, tick, 11)
         if panel.matrix.shape == panels[0].matrix.shape:
-            _write(pen, left + grid.width / 2, bottom + 1.4 * _LINE, columns.name, 12)
+            write(pen, left + grid.width / 2, bottom + 1.4 * _LINE, columns.name, 12)
         left += width + _GAP + tick_width
     side = Image.new("RGB", (page.height, _LINE), "white")
     middle = page.height - top - grids[0][0].height / 2
-    _write(ImageDraw.Draw(side), middle, _LINE / 2, rows.name, 12)
+    write(ImageDraw.Draw(side), middle, _LINE / 2, rows.name, 12)
     page.paste(side.rotate(90, expand=True))
     return page
 
 
-def _grid(panel: Panel, room: int) -> tuple[Image.Image, str]:
-    """The coloured cells, with NaN in grey, and a caption that gives the range if they cannot."""
+def _grid(panel: Panel, room: int) -> tuple[Image.Image, Image.Image]:
+    """The coloured cells, with NaN in grey, and a caption with a key if they hold no numbers."""
     values = as_array(panel.matrix)
     span = as_array(panel.matrix if panel.scale is None else panel.scale)
     span = np.append(span[np.isfinite(span)], 0)
@@ -88,18 +88,30 @@ def _grid(panel: Panel, room: int) -> tuple[Image.Image, str]:
     pen = ImageDraw.Draw(grid)
     pen.rectangle((0, 0, grid.width - 1, grid.height - 1), outline="grey")
     if width < _NUMBERED_WIDTH or height < _NUMBERED_HEIGHT or values.size > 150:
-        return grid, f"{panel.title} ({low:.3g} to {high:.3g})"
+        return grid, _caption(f"{panel.title}:  {low:.3g}", colours, f"{high:.3g}")
     for (row, column), value in np.ndenumerate(values):
-        ink = "black" if pixels[row, column] @ (0.3, 0.6, 0.1) > 128 else "white"
-        _write(
+        write(
             pen,
             (column + 0.5) * width,
             (row + 0.5) * height,
             _number(value, high - low),
             10,
-            ink=ink,
+            ink=ink_on(pixels[row, column]),
         )
-    return grid, panel.title
+    return grid, _caption(panel.title)
+
+
+def _caption(before: str, key: Colormap | None = None, after: str = "") -> Image.Image:
+    start = int(font(13).getlength(before)) + 4
+    end = start + (_KEY_WIDTH + 4 if key else 0)
+    caption = Image.new("RGB", (end + int(font(13).getlength(after)), _LINE), "white")
+    pen = ImageDraw.Draw(caption)
+    write(pen, 0, _LINE / 2, before, 13, anchor="lm")
+    if key:
+        ramp = key(np.linspace(0, 1, _KEY_WIDTH)[None].repeat(10, axis=0), bytes=True)
+        caption.paste(Image.fromarray(ramp), (start, 5))
+        write(pen, end, _LINE / 2, after, 13, anchor="lm")
+    return caption
 
 
 def _ticks(axis: Axis, count: int, length: int, spacing: int) -> list[tuple[float, str]]:
@@ -118,21 +130,3 @@ def _number(value: float, span: float) -> str:
     if 0.01 <= abs(value) < 1000:
         return f"{value:.2f}".rstrip("0").rstrip(".") if abs(value) < 10 else f"{value:.0f}"
     return f"{value:.0e}".replace("e-0", "e-").replace("e+0", "e")
-
-
-def _write(
-    pen: ImageDraw.ImageDraw,
-    x: float,
-    y: float,
-    text: str,
-    size: int,
-    anchor: str = "mm",
-    ink: str = "black",
-) -> None:
-    pen.text((round(x), round(y)), text, fill=ink, font=_font(size), anchor=anchor)
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont:
-    path = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    return ImageFont.truetype(path, size, layout_engine=ImageFont.Layout.BASIC)

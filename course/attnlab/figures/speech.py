@@ -12,34 +12,33 @@ from torch import Tensor
 from attnlab.figures.drawing import as_array, new_figure, show
 from attnlab.speech.audio import SAMPLE_RATE
 
-_FRAMES_PER_TOKEN = 4
+FRAMES_PER_TOKEN = 4
 
 
-def show_speech(clips: Sequence[Tensor], text: str, weights: Tensor | None = None) -> None:
+def show_speech(clips: Sequence[Tensor], text: str) -> None:
+    show(lambda: speech_figure(clips, text), f"The features of the spoken digits {text} over time")
+
+
+def speech_figure(clips: Sequence[Tensor], text: str, weights: Tensor | None = None) -> Figure:
     """Clips (T, C) end to end, one for each digit of `text`, over a router's weights (S, E)."""
     ends = list(accumulate(map(len, clips)))
-
-    def draw() -> Figure:
-        figure = new_figure(8, 2.2 if weights is None else 3.8)
-        plots = figure.subplots(1 if weights is None else 2, sharex=True, squeeze=False)[:, 0]
-        frames = np.concatenate([as_array(clip) for clip in clips])
-        _over_time(plots[0], frames, 1, "feature", "value", cmap="PuOr_r", vmin=-3, vmax=3)
-        for digit, clip, end in zip(text, clips, ends, strict=True):
-            place = plots[0].get_xaxis_transform()
-            plots[0].text(end - len(clip) / 2, 1.04, f'"{digit}"', ha="center", transform=place)
-        if weights is not None:
-            _over_time(plots[1], as_array(weights), _FRAMES_PER_TOKEN, "expert", "weight", vmin=0)
-            plots[1].set_yticks(range(weights.shape[1]))
-        for plot in plots:
-            plot.set_xlim(0, ends[-1])
-            for end in ends[:-1]:
-                plot.axvline(end, color="white", linewidth=3)
-                plot.axvline(end, color="black", linewidth=1)
-        plots[-1].set_xlabel("frame")
-        return figure
-
-    routing = "" if weights is None else ", above each expert's weight at each token"
-    show(draw, f"The features of the spoken digits {text} over time{routing}")
+    figure = new_figure(8, 2.2 if weights is None else 3.8)
+    plots = figure.subplots(1 if weights is None else 2, sharex=True, squeeze=False)[:, 0]
+    frames = np.concatenate([as_array(clip) for clip in clips])
+    _over_time(plots[0], frames, 1, "feature", "value", cmap="PuOr_r", vmin=-3, vmax=3)
+    for digit, clip, end in zip(text, clips, ends, strict=True):
+        place = plots[0].get_xaxis_transform()
+        plots[0].text(end - len(clip) / 2, 1.04, f'"{digit}"', ha="center", transform=place)
+    if weights is not None:
+        _over_time(plots[1], as_array(weights), FRAMES_PER_TOKEN, "expert", "weight", vmin=0)
+        plots[1].set_yticks(range(weights.shape[1]))
+    for plot in plots:
+        plot.set_xlim(0, ends[-1])
+        for end in ends[:-1]:
+            plot.axvline(end, color="white", linewidth=3)
+            plot.axvline(end, color="black", linewidth=1)
+    plots[-1].set_xlabel("frame")
+    return figure
 
 
 def show_spectrograms(spectrograms: dict[str, Tensor]) -> None:

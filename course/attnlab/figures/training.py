@@ -28,7 +28,13 @@ class LossCurve:
                 f"step {done} of {self.steps}, {now - self._started:.0f} s, "
                 f"loss {sum(recent) / len(recent):.3f}"
             )
-            show(lambda: self._draw(title), title, display_id=self._display_id, update=done > 1)
+            show(
+                lambda: self._draw(title),
+                title,
+                alt=f"The training loss, from {self.losses[0]:.3f} at step 1. Now {title}",
+                display_id=self._display_id,
+                update=done > 1,
+            )
             self._drawn = now
 
     def _draw(self, title: str) -> Figure:
