@@ -15,12 +15,15 @@ dependencies:
   - jupyterlab>=4.2,<5
   - jupytext>=1.16,<2
   - markdown-it-py>=3
+  - markupsafe>=2
   - matplotlib-base>=3.8,<4
+  - mdit-py-plugins>=0.4
   - msgspec>=0.18,<1
   - nbclient>=0.10
   - nbformat>=5.10,<6
   - nbgrader>=0.9.5,<0.10
   - numpy>=1.26,<3
+  - packaging>=23
   - pathvalidate>=3.2
   - pillow>=10.1
   - psutil>=5.9

@@ -1,18 +1,16 @@
 """Making a new nbgrader course folder that holds every lab."""
 
-import logging
 import re
 import shutil
 import tempfile
 from pathlib import Path
 from string import Template
 
-from nbgrader.converters import GenerateAssignment
-from nbgrader.coursedir import CourseDirectory
 from traitlets.config.loader import PyFileConfigLoader
 
 from attngrade.labs import all_labs
 from attngrade.notebooks import write_lab
+from attngrade.releasing.generating import generate
 from attngrade.settings import CONFIG_FILE, SETTINGS_FILE, write_settings
 from attnlab.errors import UserError
 from attnlab.paths import put_scripts_on_path
@@ -57,8 +55,7 @@ def _build(folder: Path, course_id: str, exchange: Path) -> None:
     config = PyFileConfigLoader(CONFIG_FILE, path=str(folder)).load_config()
     for lab in all_labs():
         write_lab(lab, folder / "source")
-        course = CourseDirectory(config=config, assignment_id=lab.name)
-        GenerateAssignment(coursedir=course, config=config, log=logging.getLogger(__name__)).start()
+        generate(config, lab.name)
 
 
 def _course_id(folder: Path) -> str:

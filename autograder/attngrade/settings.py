@@ -6,6 +6,7 @@ from pathlib import Path
 
 CONFIG_FILE = "nbgrader_config.py"
 SETTINGS_FILE = "attngrade.toml"
+SIMULATED_FILE = "SIMULATED.txt"  # it marks the demo's class, and its pages say so
 STATE_FOLDER = ".attngrade"
 FORMAT = 1
 

@@ -12,8 +12,8 @@ from attngrade.notebooks import filled_in
 _RIGHT, _MISTAKEN, _BLANK = 70, 25, 5  # the odds for each exercise
 
 
-def simulated_notebook(released: str, lab: Lab, seed: int) -> NotebookNode:
-    """No two seeds give the same text in any answer."""
+def simulated_notebook(released: str, lab: Lab, seed: int, skew: float = 0) -> NotebookNode:
+    """No two seeds give the same text in an answer that they attempt. With `skew`, a few mistakes are common."""
     chance, answers = random.Random(f"{lab.name} {seed}"), {}
     notebook = nbformat.reads(released, as_version=4)
     stubs = {cell.id: cell.source for cell in notebook.cells}
@@ -25,7 +25,8 @@ def simulated_notebook(released: str, lab: Lab, seed: int) -> NotebookNode:
         ]
         mistaken = [with_edits(cell, mistake.edits) for mistake in exercise.mistakes]
         (kind,) = chance.choices([right, mistaken, [stubs[name]]], [_RIGHT, _MISTAKEN, _BLANK])
-        answers[name] = f"# Simulated student {seed}\n{chance.choice(kind)}"
+        (answer,) = chance.choices(kind, [rank**-skew for rank in range(1, len(kind) + 1)])
+        answers[name] = f"# Simulated student {seed}\n" * (answer != stubs[name]) + answer
     for cell in notebook.cells:
         if cell.source == "YOUR ANSWER HERE" and chance.random() < 0.8:
             cell.source = f"A simulated answer by student {seed}."

@@ -33,6 +33,7 @@ from attnlab.errors import UserError
 
 State = Literal["graded", "repaired", "flagged", "not graded", "not submitted"]
 CellKey = tuple[str, str]  # the notebook's name, and the cell's grade id
+FLAGGED_BY_HAND = "flagged in the formgrader"
 
 _SUBMISSIONS, _NOTEBOOKS = api.SubmittedAssignment.__table__, api.SubmittedNotebook.__table__
 _GRADES, _COMMENTS = api.Grade.__table__, api.Comment.__table__
@@ -48,8 +49,11 @@ class Standing:
     scores: dict[CellKey, float | None] = field(default_factory=dict)  # None: nobody has scored it
     comments: dict[CellKey, str] = field(default_factory=dict)
     unmarked: list[CellKey] = field(default_factory=list)  # or marked before the work changed
+    unanswered: set[CellKey] = field(default_factory=set)
+    adjusted: set[CellKey] = field(default_factory=set)  # with a manual score or extra credit
     mistakes: dict[str, str] = field(default_factory=dict)  # the known one, by exercise
     outdated: list[str] = field(default_factory=list)  # why grading again could change the total
+    awaits_grading: bool = False  # it is "not graded" only because no grader has seen it
     penalty: float = 0
     timestamp: datetime | None = None  # in UTC
 
@@ -81,6 +85,10 @@ class LabStandings:
     @property
     def maximum(self) -> float:
         return sum(self.maxima.values())
+
+    @property
+    def handed_in(self) -> list[Standing]:
+        return [each for each in self.students.values() if each.status != "not submitted"]
 
 
 def read_standings(
@@ -167,7 +175,7 @@ class _LabReader:
         is_flagged = any(notebook.flagged for notebook in notebooks)
         standing.status = "flagged" if is_flagged else "repaired" if result.notes else "graded"
         if is_flagged and result.status is not Status.FLAGGED:
-            standing.notes.append("flagged in the formgrader")
+            standing.notes.append(FLAGGED_BY_HAND)
         if receipt and receipt.is_late and not submission.timestamp:
             standing.notes.append("late in the LMS, at an unknown time, so no penalty was applied")
         self._add_scores(standing, submission, notebooks)
@@ -192,6 +200,7 @@ class _LabReader:
             return Result(notes=[])
         if result.status is Status.NOT_GRADED:
             raise NotGraded("; ".join(note.text for note in result.notes))
+        standing.awaits_grading = True
         cause = "it has changed since it was graded" if result.tests else "it has not been graded"
         raise NotGraded(f"{cause}; {self._regrade}")
 
@@ -210,7 +219,11 @@ class _LabReader:
             scores = {self.keys[grade.cell_id]: score_of(grade) for grade in grades}
             standing.scores |= scores
             waiting |= {self.keys[grade.cell_id] for grade in grades if grade.needs_manual_grade}
+            by_hand = [g for g in grades if g.manual_score is not None or g.extra_credit]
+            standing.adjusted |= {self.keys[grade.cell_id] for grade in by_hand}
             for row in self.comments.get(notebook.id, []):
+                if row.auto_comment:  # nbgrader's only one is "No response."
+                    standing.unanswered.add(self.keys[row.cell_id])
                 if text := row.auto_comment if row.manual_comment is None else row.manual_comment:
                     standing.comments[self.keys[row.cell_id]] = text
             standing.penalty += notebook.late_submission_penalty or 0
@@ -230,7 +243,7 @@ class _LabReader:
     @cached_property
     def _tests(self) -> str:
         try:
-            assignment = load_assignment(self.classroom, self.lab.name, self.lab.notebooks, True)
+            assignment = load_assignment(self.classroom, self.lab, True)
         except UserError:  # the source has changed or gone, and `grade` says what to do
             return ""
         return Batch(self.classroom, assignment, self.ledger).tests

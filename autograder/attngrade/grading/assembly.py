@@ -214,7 +214,8 @@ class _Assembly:
             if given.role == "code" and self._was_edited(i):
                 return []
             if given.code or given.role == "test":
-                name = given.grade_id or given.released.partition("\n")[0][:40]
+                first_line = given.released.partition("\n")[0][:40]
+                name = given.grade_id or f"that starts with {first_line}"
                 self.notes.repair(f"the missing cell {name} is put back")
         restored, added = [Placed(given, given.type, given.node["source"])], self._added_to(i)
         return added + restored if given.role == "test" else restored + added

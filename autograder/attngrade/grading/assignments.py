@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
-from nbgrader import utils
-from nbgrader.api import Notebook
+from nbgrader import api, utils
 
+from attngrade.due_dates import DUE_FILE, disagreement, read_due
 from attngrade.grading import names
 from attngrade.grading.classroom import Classroom
 from attngrade.grading.digests import grader_digest
@@ -28,15 +28,16 @@ _OUR_LINES = re.compile(
 _SKIPPED = re.compile(r"if attnlab\.ready\([^()]*\)( and [\w ]+)?:\n")
 
 
-def load_assignment(
-    classroom: Classroom, name: str, notebooks: list[Notebook], confined: bool
-) -> Assignment:
+def load_assignment(classroom: Classroom, stored: api.Assignment, confined: bool) -> Assignment:
     """Without its tasks, which take time to compute and are needed only if there is work."""
+    name, notebooks = stored.name, stored.notebooks
     source = classroom.folder("source", name)
     if not notebooks or not source.is_dir():
         raise UserError(f"{name} has no source. {_regenerate(name)}")
+    if (due := read_due(source)) and due != stored.duedate:
+        raise UserError(disagreement(source, due, stored.duedate))
     masters = [_master(classroom, name, notebook) for notebook in notebooks]
-    kept = classroom.config.Autograde.get("exclude_overwriting", {}).get(name, [])
+    kept = [DUE_FILE, *classroom.config.Autograde.get("exclude_overwriting", {}).get(name, [])]
     files: dict[str, bytes] = {}
     for file, path in files_under(source, [*classroom.layout.ignore, "*.ipynb"]):
         inner = files_under(path, classroom.layout.ignore) if path.is_dir() else [("", path)]
@@ -48,7 +49,7 @@ def load_assignment(
     return Assignment(name, masters, files, setup, grader_digest())
 
 
-def _master(classroom: Classroom, assignment: str, stored: Notebook) -> Master:
+def _master(classroom: Classroom, assignment: str, stored: api.Notebook) -> Master:
     paths = [
         classroom.folder(s, assignment) / f"{stored.name}.ipynb" for s in ("release", "source")
     ]
@@ -58,10 +59,10 @@ def _master(classroom: Classroom, assignment: str, stored: Notebook) -> Master:
         raise UserError(f"{paths[1]} is in {language}. Grade it with `nbgrader autograde`.")
     originals = {cell.name: cell for cell in stored.source_cells}
     points = {cell.name: cell.max_score for cell in (*stored.grade_cells, *stored.task_cells)}
-    if set(filter(None, map(_marked_id, release.cells))) != originals.keys():
+    if set(filter(None, map(marked_id, release.cells))) != originals.keys():
         raise UserError(f"{paths[0]} does not match the gradebook. {_regenerate(assignment)}")
     cells = [_given(at, node, originals, points) for at, node in enumerate(release.cells)]
-    solved = {_marked_id(node): node for node in source.cells}
+    solved = {marked_id(node): node for node in source.cells}
     if paths[1].stat().st_mtime > paths[0].stat().st_mtime and _tests_differ(cells, solved):
         raise UserError(f"The tests in {paths[1]} have changed. {_regenerate(assignment)}")
     tested = {cell.exercise for cell in cells}
@@ -76,7 +77,7 @@ def _master(classroom: Classroom, assignment: str, stored: Notebook) -> Master:
 def _given(
     at: int, node: NotebookNode, originals: dict[str, Any], points: dict[str, float]
 ) -> GivenCell:
-    grade_id, is_code = _marked_id(node), node.cell_type == "code"
+    grade_id, is_code = marked_id(node), node.cell_type == "code"
     role: Role = "code" if is_code else "text"
     released = plain(node.source)
     node.setdefault("id", f"given-{at}")
@@ -133,7 +134,7 @@ def _tests_differ(cells: list[GivenCell], solved: dict[str | None, NotebookNode]
     return False
 
 
-def _marked_id(node: NotebookNode) -> str | None:
+def marked_id(node: NotebookNode) -> str | None:
     marks = (utils.is_grade, utils.is_solution, utils.is_locked, utils.is_task)
     return node.metadata.nbgrader.get("grade_id") if any(mark(node) for mark in marks) else None
 
@@ -146,4 +147,4 @@ def _read(path: Path, assignment: str) -> NotebookNode:
 
 
 def _regenerate(assignment: str) -> str:
-    return f"Run `nbgrader generate_assignment {assignment} --force`, then grade again."
+    return f"Run `attngrade release {assignment}`, then grade again."

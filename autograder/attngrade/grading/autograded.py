@@ -1,13 +1,13 @@
 """The autograded notebook, as nbgrader's formgrader and feedback expect it."""
 
 import base64
-import html
 from typing import Any
 
 from msgspec import json
 
 from attngrade.grading.assembly import Placed
 from attngrade.grading.model import Master, Note
+from attngrade.pages.student_text import make_inert
 from attngrade.sandbox.limits import MEGABYTE
 from attngrade.sandbox.messages import Reply, Shown
 
@@ -40,6 +40,10 @@ def report(text: str, page: str) -> Output:
     return {"output_type": "display_data", "data": data, "metadata": {}}
 
 
+def picture(text: str, png: bytes) -> Output:
+    return _output(Shown("display", text, png))
+
+
 def result(text: str) -> Output:
     return _output(Shown("result", text))
 
@@ -59,11 +63,14 @@ def notebook(
             node |= {"execution_count": count, "outputs": own}
         elif cell.attachments:
             node["attachments"] = cell.attachments
+        if cell.type != "code" and cell.is_students:
+            make_inert(node)
         cells.append(node)
     if notes:
-        items = "".join(f"<li>{n.status.value}: {html.escape(n.text)}</li>" for n in notes)
-        text = f'<div class="mathjax_ignore">The grader\'s notes:<ul>{items}</ul></div>'
+        items = "\n".join(f"    {n.status.value}: {' '.join(n.text.split())}" for n in notes)
+        text = f"The grader's notes:\n\n{items}"
         cells.insert(0, {"cell_type": "markdown", "id": "notes", "metadata": {}, "source": text})
+        make_inert(cells[0])
     whole = {"cells": cells, "metadata": master.metadata, "nbformat": 4, "nbformat_minor": 5}
     return json.format(json.encode(whole), indent=1) + b"\n"
 

@@ -35,7 +35,7 @@ class Classroom:
         return Path(self.layout.root)
 
     def folder(self, step: str, assignment: str, student: str = ".") -> Path:
-        """`step` is source, release, submitted or autograded, whatever the class calls them."""
+        """`step` is one of nbgrader's, such as source, whatever the class calls it."""
         name = getattr(self.layout, f"{step}_directory")
         return Path(os.path.normpath(self.layout.format_path(name, student, assignment)))
 

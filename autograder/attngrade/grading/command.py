@@ -4,7 +4,6 @@ import gc
 import importlib
 import sys
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from nbgrader.api import Gradebook
 from tqdm import tqdm
@@ -17,6 +16,7 @@ from attngrade.grading.model import Note, Status
 from attngrade.grading.results import Result
 from attngrade.grading.summary import Summary
 from attngrade.grading.workers import Workers, available_cores, cluster_workers, local_workers
+from attngrade.lms.course import known_lab
 from attngrade.sandbox.launcher import cannot_confine
 from attngrade.sandbox.messages import Setup
 from attngrade.sandbox.process import CannotStart, StudentProcess
@@ -53,9 +53,7 @@ def _find_work(
     summary: Summary,
 ) -> list[tuple[Batch, list[str]]]:
     stored = {assignment.name: assignment for assignment in gradebook.assignments}
-    lab = lab and Path(lab).name  # as a shell completes it
-    if lab and lab not in stored:
-        raise UserError(f"This class has no {lab}. It has: {', '.join(sorted(stored))}.")
+    lab = lab and known_lab(lab, stored)
     work = []
     for name, students in classroom.submissions().items():
         if name not in stored:
@@ -63,7 +61,7 @@ def _find_work(
             for student in [] if lab else students:
                 summary.add(name, student, stray)
         elif lab in (None, name):
-            assignment = load_assignment(classroom, name, stored[name].notebooks, confined)
+            assignment = load_assignment(classroom, stored[name], confined)
             batch = Batch(classroom, assignment, Ledger(gradebook, stored[name], classroom.config))
             pending = []
             for student in students:

@@ -1,5 +1,6 @@
 """Judging a lab's exercise from what a student's process reports of it."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,18 +8,21 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
+from attngrade.grading import autograded
 from attngrade.grading.model import Task
 from attngrade.grading.session import Session
 from attngrade.hidden import hidden_report
 from attngrade.sandbox.messages import Observe, ObserveFurther, Request
 from attnlab.checks import codec
 from attnlab.checks.attempt import worth_observing_further
+from attnlab.checks.comparison import Comparison
 from attnlab.checks.contract import Case, Contract
 from attnlab.checks.diagnose import Diagnosis, diagnose, fix_first, headline
 from attnlab.checks.judge import Aspect, Verdict, judge, verdict_from
 from attnlab.checks.observation import Observation
 from attnlab.checks.records import Record, load_record
 from attnlab.checks.report import report
+from attnlab.figures.drawing import as_png
 
 _MAX_LINE, _MAX_LINES = 2000, 60
 
@@ -39,38 +43,43 @@ class ExerciseRun:
         self.exercise, self.task, self.session = exercise, task, session
         self.record = _record(task.cases, task.expected)
         self.own = self.best = self._attempt(with_references=False)
+        self.retried: Attempt | None = None
         self.mistake: str | None = None
 
     def retry(self) -> None:
         """With the earlier exercises' references. Nothing of this run is shown."""
-        retried = self._attempt(with_references=True)
-        if retried.verdict.share > self.own.verdict.share:
-            self.best = retried
+        self.retried = self._attempt(with_references=True)
+        if self.retried.verdict.share > self.own.verdict.share:
+            self.best = self.retried
 
-    def reports(self, points: float, failing: list[str]) -> list[tuple[str, str]]:
-        """What the visible check and the hidden tests would have shown, as text and as HTML."""
+    def reports(self, points: float, failing: list[str]) -> list[autograded.Output]:
+        """What the visible check and the hidden tests would have shown."""
         visible = load_record(self.exercise)
-        count = len(visible.cases)
-        observed = self.own.observed[:count]
-        verdict = verdict_from(
-            visible.contract, visible.cases, visible.expected, self.own.verdict.faults[:count]
-        )
+        observed, verdict = _visible_part(visible, self.own)
         if not observed:
             diagnosis = Diagnosis([f"It {self.own.stop}."])
         elif verdict.passed:
             diagnosis = Diagnosis(printed=observed[0].printed)
         elif earlier := [name for name in visible.contract.needs if name in failing]:
             diagnosis = fix_first(earlier[0])
+            if self.retried:  # only our own words are taken from that run
+                alone = _diagnose(visible, *_visible_part(visible, self.retried))
+                diagnosis.mistake = alone.mistake
+            if diagnosis.mistake:
+                diagnosis.lines.append(f"It has a mistake of its own. {diagnosis.mistake.message}")
         else:
             diagnosis = _diagnose(visible, observed, verdict)
-            self.mistake = diagnosis.mistake.name if diagnosis.mistake else None
+        best = self.best.verdict
+        if diagnosis.mistake and not best.passed:
+            self.mistake = diagnosis.mistake.name
         lines = [line[:_MAX_LINE] for line in diagnosis.lines[:_MAX_LINES]]
         shown = Diagnosis(lines, printed=diagnosis.printed[:_MAX_LINE])
-        best = self.best.verdict
+        title = headline(self.exercise, verdict)
         hidden = hidden_report(self.exercise, points, best, self.best is not self.own)
         return [
-            report(headline(self.exercise, verdict), shown, passed=verdict.passed),
-            report(*hidden, passed=best.passed),
+            autograded.report(*report(title, shown, passed=verdict.passed)),
+            *_pictures(diagnosis.comparison),
+            autograded.report(*report(*hidden, passed=best.passed)),
         ]
 
     def _attempt(self, with_references: bool) -> Attempt:
@@ -95,8 +104,8 @@ class ExerciseRun:
         limit = next(filter(None, (limits.behind(f.type, f.message) for f in failures)), None)
         if limit:
             self.session.restart()
-        missing = [f.message[:200] for f in failures if f.type == "ModuleNotFoundError"]
-        return Attempt(verdict, observed, limit or next((f"met: {m}" for m in missing), None))
+        missing = filter(None, (missing_module(failure.message) for failure in failures))
+        return Attempt(verdict, observed, limit or next(missing, None))
 
     def _ask(self, request: Request) -> list[Observation]:
         reply, stop = self.session.ask(request)
@@ -115,7 +124,31 @@ def _reading_observations() -> Iterator[None]:
         raise _Unjudged(f"gave results that cannot be judged ({type(error).__name__})") from error
 
 
+def missing_module(message: str) -> str | None:
+    """The end of a sentence about code that needs a package which the grader lacks."""
+    found = re.match(r"No module named '[\w.]{1,50}'", message)
+    return found and f"met: {found[0]}"
+
+
+def _visible_part(visible: Record, attempt: Attempt) -> tuple[list[Observation], Verdict]:
+    count = len(visible.cases)
+    faults = attempt.verdict.faults[:count]
+    verdict = verdict_from(visible.contract, visible.cases, visible.expected, faults)
+    return attempt.observed[:count], verdict
+
+
+def _pictures(comparison: Comparison | None) -> list[autograded.Output]:
+    if comparison is None:
+        return []
+    try:
+        return [autograded.picture(comparison.text(), as_png(comparison.picture()))]
+    except Exception:  # as in _diagnose
+        return []
+
+
 def _diagnose(record: Record, observed: list[Observation], verdict: Verdict) -> Diagnosis:
+    if verdict.passed or not observed:
+        return Diagnosis()
     try:
         return diagnose(record, observed, verdict)
     except Exception:  # forged observations, which have their score already

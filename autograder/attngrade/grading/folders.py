@@ -10,7 +10,8 @@ from pathlib import Path
 from attngrade.grading.model import NotGraded
 from attngrade.sandbox.limits import MEGABYTE, Limits
 
-LITTER = ["__MACOSX", "._*", ".DS_Store", ".git", ".venv"]
+# attnlab_files comes from a release zip, and holds a blank copy of the notebook.
+LITTER = ["__MACOSX", "._*", ".DS_Store", ".git", ".venv", "attnlab_files"]
 
 
 def read_submission(folder: Path, ignore: list[str], limits: Limits) -> dict[str, bytes]:

@@ -1,13 +1,13 @@
 """Finding the notebook to grade among what a student handed in."""
 
-import base64
 import re
-from contextlib import suppress
 from typing import Any
 
 from attngrade.grading import names
 from attngrade.grading.matching import find_owners, plain
 from attngrade.grading.model import Cell, Master, Notes, NotGraded
+from attngrade.pages.student_text import only_pictures
+from attngrade.start_cell import is_start_cell
 from attnlab.saved.parsing import parse_notebook
 
 MAX_CELLS, MAX_CHARACTERS = 2000, 2_000_000
@@ -75,11 +75,11 @@ def read_cells(content: bytes) -> list[Cell]:
     return [
         Cell(
             node.cell_type if node.cell_type in ("code", "markdown") else "raw",
-            re.sub(r"\r\n?", "\n", node.source).encode(errors="replace").decode(),
+            _source(node.source),
             _text_at(node, "id") or _text_at(node, "metadata", "id"),  # as Colab keeps it
             _text_at(node, "metadata", "nbgrader", "grade_id"),
             _text_at(node, "metadata", "nbgrader", "checksum"),
-            _pictures(node.get("attachments")),
+            only_pictures(node.get("attachments")),
         )
         for node in nodes
     ]
@@ -91,14 +91,9 @@ def _text_at(node: Any, *path: str) -> str | None:
     return node if isinstance(node, str) else None
 
 
-def _pictures(attachments: Any) -> dict[str, dict[str, str]]:
-    pictures = {}
-    for name in attachments if isinstance(attachments, dict) else ():
-        for kind in ("image/png", "image/jpeg", "image/gif"):
-            with suppress(ValueError):
-                if (text := _text_at(attachments, name, kind)) and name.isprintable():
-                    pictures[name] = {kind: base64.b64encode(base64.b64decode(text)).decode()}
-    return pictures
+def _source(text: str) -> str:
+    text = re.sub(r"\r\n?", "\n", text).encode(errors="replace").decode()
+    return "" if is_start_cell(text) else text
 
 
 def _likeness(master: Master, cells: list[Cell]) -> float:

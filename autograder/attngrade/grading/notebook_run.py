@@ -4,7 +4,7 @@ from contextlib import closing
 
 from attngrade.grading import autograded, names
 from attngrade.grading.assembly import Placed, assemble
-from attngrade.grading.exercises import ExerciseRun
+from attngrade.grading.exercises import ExerciseRun, missing_module
 from attngrade.grading.late_helpers import with_helpers_in_time
 from attngrade.grading.matching import plain
 from attngrade.grading.model import Assignment, Cell, GivenCell, GradedNotebook, Master, Notes
@@ -83,10 +83,11 @@ class _Run:
         self.outputs[at] = autograded.outputs(reply, stop and f"This cell {stop}.")
         if stop:
             self.notes.doubt(f"{name} {stop}")
+        # Students read the notes, and an error's message could quote a hidden test.
         for error in reply.passed_over[:3]:
-            self.notes.doubt(f"{name} went on after {error.name[:50]}: {error.message[:200]}")
-        if reply.raised and reply.raised.name == "ModuleNotFoundError":
-            self.notes.doubt(f"{name} met: {reply.raised.message[:200]}")
+            self.notes.doubt(f"{name} went on after {error.name[:50]}")
+        if reply.raised and (module := missing_module(reply.raised.message)):
+            self.notes.doubt(f"{name} {module}")
         return None if stop else reply
 
     def _may_call_earlier_answers(self, run: ExerciseRun) -> bool:
@@ -100,7 +101,7 @@ class _Run:
         for at, (given, run) in self.exercises.items():
             points = given.points or 0
             self.scores[given.grade_id or ""] = score = run.best.verdict.score(points)
-            shown = [autograded.report(*each) for each in run.reports(points, failing)]
+            shown = run.reports(points, failing)
             self.outputs[at] = [*self.outputs.get(at, []), *shown, autograded.result(repr(score))]
             if run.best.stop:
                 self.notes.doubt(f"{run.exercise} {run.best.stop}")

@@ -34,7 +34,7 @@ class NotebookCheck:
     @cached_property
     def _masters(self) -> list[Master]:
         try:
-            return load_assignment(self.classroom, self.lab.name, self.lab.notebooks, True).masters
+            return load_assignment(self.classroom, self.lab, True).masters
         except UserError:  # `grade` says what is wrong with the lab; its work can be collected
             return []
 

@@ -111,7 +111,8 @@ class Roster:
         student.lms_user_id = student.lms_user_id or person.canvas_id or None
         if not person.name or ILLEGIBLE in person.name or person.name == student.id:
             return
-        first, last = _first_and_last(person)
+        # The formgrader puts a name into its page as it is.
+        first, last = (re.sub("[<>]", "", part) for part in _first_and_last(person))
         was_run_together = not student.first_name and student.last_name == name_key(last + first)
         if not student.name or was_run_together:
             student.first_name, student.last_name = first or None, last

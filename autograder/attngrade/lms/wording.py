@@ -1,4 +1,4 @@
-"""What the two commands' reports share."""
+"""What the commands' summaries share."""
 
 from collections.abc import Iterable
 

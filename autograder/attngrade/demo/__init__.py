@@ -1,0 +1,1 @@
+"""`attngrade demo`: a simulated class, taken through a week."""
