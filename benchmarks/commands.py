@@ -23,6 +23,11 @@ def seconds(*command: str | Path, cwd: Path) -> float:
     return time.perf_counter() - started
 
 
+def import_seconds() -> float:
+    """The unit that times are given in."""
+    return min(seconds(sys.executable, "-c", "import torch", cwd=Path()) for _ in range(3))
+
+
 def hand_in_solved_labs(course: Path, work: Path) -> None:
     for lab in all_labs():
         path = Path(lab.name, f"{lab.name}.ipynb")
@@ -36,14 +41,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         course = Path(scratch)
         work = course / "submitted" / "student"
-        unit = min(seconds(sys.executable, "-c", "import torch", cwd=course) for _ in range(3))
-        times = {"attngrade init": seconds("attngrade", "init", cwd=course)}
+        unit = import_seconds()
+        times = {
+            "attngrade init": seconds("attngrade", "init", cwd=course),
+            "attngrade release": seconds("attngrade", "release", cwd=course),
+            "attngrade demo": seconds("attngrade", "demo", "demo", cwd=course),
+        }
         hand_in_solved_labs(course, work)
         times["attnlab progress"] = seconds("attnlab", "progress", cwd=work)
         for name in (lab.name for lab in all_labs()):
             notebook = work / name / f"{name}.ipynb"
             times[f"attnlab check {name}"] = seconds("attnlab", "check", notebook, cwd=work)
-            times[f"nbgrader autograde {name}"] = seconds("nbgrader", "autograde", name, cwd=course)
     print(f"{'import torch':36} {unit:5.1f} s")
     for command, taken in times.items():
         print(f"{command:36} {taken:5.1f} s")

@@ -1,6 +1,8 @@
 """Class folders for the grader's tests: lab 01, and a small assignment for plain nbgrader."""
 
 import copy
+import html
+import re
 import shutil
 import subprocess
 import textwrap
@@ -11,9 +13,11 @@ from nbgrader.api import Gradebook, MissingEntry
 
 from attngrade.grading.results import Results
 from attngrade.labs import all_labs
-from helpers import cell, run, save, solved
+from helpers import cell, released, run, save, solved
 
 LAB, PLAIN = "01_masks", "plain"
+WRITTEN = next(c.id for c in released(all_labs()[0]).cells if c.source == "YOUR ANSWER HERE")
+MISTAKE = all_labs()[0].exercises["causal_mask"].mistakes[0]
 _SOLUTIONS = {
     "double": "def double(x):\n    return 2 * x",
     "softmax": "def softmax(x):\n    return x.exp() / x.exp().sum()",
@@ -156,6 +160,15 @@ def all_scores(course):
             for notebook in submission.notebooks
             for grade in notebook.grades
         }
+
+
+def feedback(course, student, lab=LAB):
+    return (course / "feedback" / student / lab / f"{lab}.html").read_text(encoding="utf-8")
+
+
+def words(page):
+    text = re.sub(r"<style.*?</style>|<[^>]*>", " ", page, flags=re.S)
+    return " ".join(html.unescape(text).split())
 
 
 def autograded(course, name, student):

@@ -11,7 +11,7 @@ from traitlets.config.loader import PyFileConfigLoader
 from attngrade.labs import all_labs
 from attngrade.notebooks import write_lab
 from attngrade.releasing.generating import generate
-from attngrade.settings import CONFIG_FILE, SETTINGS_FILE, write_settings
+from attngrade.settings import CONFIG_FILE, SETTINGS_FILE, STATE_FOLDER, write_settings
 from attnlab.errors import UserError
 from attnlab.paths import put_scripts_on_path
 
@@ -42,6 +42,8 @@ def create_class(folder: Path, exchange: Path | None = None) -> None:
             shutil.move(staged / name, folder / name)
     for name in (*_PRIVATE, "submitted"):
         (folder / name).chmod(0o700 if (folder / name).is_dir() else 0o600)
+    for name in ("autograded", "feedback", "reports", STATE_FOLDER):
+        (folder / name).mkdir(mode=0o700, exist_ok=True)
 
 
 def _build(folder: Path, course_id: str, exchange: Path) -> None:

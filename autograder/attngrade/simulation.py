@@ -13,7 +13,7 @@ _RIGHT, _MISTAKEN, _BLANK = 70, 25, 5  # the odds for each exercise
 
 
 def simulated_notebook(released: str, lab: Lab, seed: int, skew: float = 0) -> NotebookNode:
-    """No two seeds give the same text in an answer that they attempt. With `skew`, a few mistakes are common."""
+    """Each seed words its answers differently. With `skew`, a few mistakes are the common ones."""
     chance, answers = random.Random(f"{lab.name} {seed}"), {}
     notebook = nbformat.reads(released, as_version=4)
     stubs = {cell.id: cell.source for cell in notebook.cells}
