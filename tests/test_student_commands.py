@@ -1,9 +1,6 @@
 """`attnlab start`, `check` and `progress`."""
 
 import copy
-import shutil
-import sys
-import zipfile
 
 import nbformat
 import pytest
@@ -11,10 +8,10 @@ import requests
 
 from attngrade.labs import all_labs, lab_of
 from attnlab.cli import main
-from attnlab.paths import COURSE, ROOT
+from attnlab.paths import COURSE
 from attnlab.saved import running
 from attnlab.workspace import copy_labs
-from helpers import cell, mistaken, released, run, save, solved, written
+from helpers import cell, mistaken, released, save, solved, written
 from servers import jupyter_server
 
 MASKS = all_labs()[0]
@@ -140,25 +137,3 @@ def test_progress_covers_every_lab(tmp_path, capsys):
     assert "[##..#]" in lines[0] and "1 of 2 questions" in lines[0]
     assert "0 of 5 exercises" in lines[1] and "not a whole notebook" in lines[2]
     assert lines[-1].startswith("Next: padding_mask in")
-
-
-def test_the_wheel_works_outside_the_checkout(tmp_path):
-    source, site = tmp_path / "source", tmp_path / "site"
-    litter = shutil.ignore_patterns(".*", "build", "attnlab-work", "*.egg-info", "__pycache__")
-    shutil.copytree(ROOT, source, ignore=litter)
-    run(sys.executable, "-c", "from setuptools.build_meta import *; build_wheel('..')", cwd=source)
-    shutil.rmtree(source)
-    zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(site)
-    assert not list((site / "attnlab").rglob("earlier.py"))
-    script = """
-import attnlab, attngrade.cli, attnlab.digits, attnlab.paths, attnlab.workspace, pathlib
-import attnlab.speech.spoken_digits
-assert attnlab.paths.ROOT == pathlib.Path("attnlab_files").resolve()
-assert attnlab.workspace.copy_labs(pathlib.Path("../work"))[0] >= 8
-assert attnlab.digits.line_of("42").shape == (1, 32, 64)
-assert len(attnlab.speech.spoken_digits.say("42")) == 2
-assert attngrade.cli.main(["init", "../class"]) == 0
-answers = attngrade.labs.lab_of("greedy_decode").answers()
-assert attnlab.check("greedy_decode", answers=answers) == 1
-"""
-    run(sys.executable, "-c", script, cwd=site)

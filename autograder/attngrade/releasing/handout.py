@@ -13,7 +13,7 @@ from packaging.requirements import Requirement
 
 from attngrade.grading.folders import files_under
 from attngrade.start_cell import start_cell
-from attnlab.paths import DATA, PACKAGE, RECORDED
+from attnlab.paths import DATA, PACKAGE, RECORDED, ROOT
 
 # What the student's side imports, and the package that brings each.
 PACKAGES = {
@@ -95,8 +95,15 @@ def _package(notebook_text: str) -> dict[str, bytes]:
     }
     data = {name: content for name, content in _read(DATA).items() if not name.endswith(".py")}
     files |= {f"attnlab_files/data/{name}": content for name, content in data.items()}
+    files["attnlab/LICENSE"] = _licence().encode()
     files["attnlab_files/__main__.py"] = Path(__file__).with_name("start_script.py").read_bytes()
     return files
+
+
+def _licence() -> str:
+    in_checkout = ROOT / "LICENSE"
+    installed = importlib.metadata.distribution("attnlab").read_text("licenses/LICENSE")
+    return installed or in_checkout.read_text(encoding="utf-8")
 
 
 def _requirements(notebook_text: str) -> dict[str, bytes]:
