@@ -1,6 +1,7 @@
 """The `page` fixture: a real Chromium that can reach nothing but this machine.
 
-A test module gets it with `pytest_plugins = ["browser"]`.
+A test module gets it with `pytest_plugins = ["browser"]`. PYTEST_DONT_REWRITE lets it import
+from here as well.
 """
 
 import os
@@ -37,7 +38,7 @@ def blocked():
     """The addresses that the page was refused. The test fails if any is left here at its end."""
     addresses = []
     yield addresses
-    assert addresses == [], "the page does not work offline"
+    assert addresses == [], f"the page does not work offline: {addresses}"
 
 
 # One browser for each test, since Playwright's event loop would upset other tests' nbclient.

@@ -12,8 +12,12 @@ from servers import jupyter_server
 _PANEL = "window.jupyterapp?.shell.currentWidget"
 
 
-@contextmanager
 def attnlab_start(folder, theme="Light"):
+    return offline_jupyterlab(["attnlab", "start", folder], folder, theme)
+
+
+@contextmanager
+def offline_jupyterlab(command, cwd, theme="Light"):
     """With settings of its own, and no check for news or updates."""
     settings = {
         "notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -31,11 +35,12 @@ def attnlab_start(folder, theme="Light"):
             "--LabApp.extension_manager=readonly",
             "--LabApp.expose_app_in_browser=True",
         ]
-        with jupyter_server(["attnlab", "start", folder, *options], cwd=home) as server:
+        with jupyter_server([*command, *options], cwd=cwd) as server:
             yield server
 
 
 def visit(page, server, path):
+    """A path under `lab` also logs the page in, which the formgrader's own pages do not."""
     page.goto(f"{server.info['url']}{path}?token={server.info['token']}")
 
 
@@ -67,7 +72,7 @@ class OpenNotebook:
             }}""",
             key,
         )
-        return self.page.locator(f'[data-cell="{found}"]')
+        return self.page.locator(f'[data-cell="{found}"]:visible')
 
     def run(self, key):
         """Returns the cell's output."""
@@ -104,6 +109,9 @@ class OpenNotebook:
         )
         self.page.keyboard.press("Control+s")
         self.page.wait_for_function("window.saved")
+
+    def restart_kernel(self):
+        self.page.evaluate(f"{_PANEL}.sessionContext.restartKernel()")
 
     def _edit(self, key):
         cell = self.cell(key)

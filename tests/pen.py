@@ -1,10 +1,18 @@
-"""Digits as a mouse would draw them, and a reader that needs no training."""
+"""Digits as a mouse would draw them, and a reader that needs no training.
+
+`python tests/pen.py` trains lab 04's reader, and scores it on such digits.
+"""
 
 import numpy as np
 import torch
+from rapidfuzz.distance import Levenshtein
 from torch import nn
 
+from attngrade.labs import lab_of
+from attngrade.lesson_code import lesson_code
 from attnlab.digits import DIGIT_SIZE, load_digits
+from attnlab.tokens import to_text
+from attnlab.widgets.strokes import line_from
 
 # Ways to write each digit. A point is two digits, x then y. "/" lifts the pen, and a point that
 # comes twice is a corner.
@@ -67,3 +75,12 @@ class NearestDigit(nn.Module):
 
 def read(reader, images):
     return [reader(image) for image in images]
+
+
+if __name__ == "__main__":
+    lesson, rng = lesson_code(lab_of("decoder_layer")), np.random.default_rng(7)
+    reader = lesson.train_reader(torch.device("cpu"), lambda loss: None, lesson.STEPS)
+    texts = [to_text(rng.integers(0, 10, rng.integers(1, 6))) for _ in range(1000)]
+    readings = lesson.read(reader, [line_from(strokes_of(text, rng)) for text in texts])
+    edits = sum(map(Levenshtein.distance, map(to_text, readings), texts))
+    print(f"{edits} edits in {sum(map(len, texts))} digits, on {len(texts)} simulated lines")

@@ -81,7 +81,7 @@ def _mixture(k: int) -> Figure:
     page.text(4.25, 0.2, "weight", size=9)
     for e in range(4):
         y = 0.61 + 0.46 * e
-        page.box(2.4, y, f"expert {e}", GREEN if runs[e] else GREY, 1.1, 0.36)
+        page.box(2.4, y, f"expert {e}", ORANGE if runs[e] else GREY, 1.1, 0.36)
         page.text(3.45, y, f"{logits[e]:.1f}")
         page.text(4.25, y, f"{weights[e]:.2f}" if runs[e] else "0")
         if runs[e]:
@@ -114,7 +114,7 @@ def balancing() -> Figure:
         page.text(left + 1.2, 0.18, title)
         page.grid(left, 0.38, [*rows, [("", GREY)] * 4], width=0.6, height=0.32)
         page.arrow((left + 1.2, 1.66), (left + 1.2, 1.95))
-        page.grid(left, 1.95, [[(text, GREEN) for text in summary]], width=0.6)
+        page.grid(left, 1.95, [[(text, ORANGE) for text in summary]], width=0.6)
         page.text(left - 0.15, 2.13, name, ha="right")
     for row, name in enumerate(["token 0", "token 1", "token 2", "padding"]):
         page.text(1.15, 0.54 + 0.32 * row, name, size=9, ha="right")

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from attngrade.diagram import BLUE, GREEN, GREY, ORANGE, PINK, WHITE, Diagram
+from attngrade.diagram import BLUE, GREEN, GREY, ORANGE, WHITE, Diagram
 
 
 def _chain(page: Diagram, y: float, boxes: list[tuple[str, str]], pitch: float = 1.85) -> None:
@@ -87,7 +87,7 @@ def splicing() -> Figure:
 def scored_positions() -> Figure:
     page = Diagram(7.6, 1.9)
     row = _row(2, "five")
-    hidden = [(words, PINK if i in (3, 4) else GREY) for i, (words, _) in enumerate(row)]
+    hidden = [(words, ORANGE if i in (3, 4) else GREY) for i, (words, _) in enumerate(row)]
     page.text(1.15, 0.38, "hidden at", ha="right")
     page.grid(1.3, 0.2, [hidden], width=0.76)
     page.text(1.15, 1.48, "labels", ha="right")

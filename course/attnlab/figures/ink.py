@@ -10,12 +10,17 @@ _TINT = np.array([0.9, 0.5, 0.0])  # darker than the paper too, so it shows with
 _BLUE = "#0072b2"
 
 
-def inked(image: Tensor, scale: int, overlay: np.ndarray | None = None) -> Image.Image:
-    """(1, H, W) as dark ink on white. `overlay`, (H, W) from 0 to 1, tints the paper."""
+def tinted(image: Tensor, overlay: np.ndarray | None) -> np.ndarray:
+    """(1, H, W) as dark ink on white, in RGB. `overlay`, (H, W) from 0 to 1, tints the paper."""
     colours = np.ones(3) * (1 - as_array(image[0]).clip(0, 1))[..., None]
     if overlay is not None:
         colours *= 1 - np.nan_to_num(overlay).clip(0, 1)[..., None] * (1 - _TINT)
-    picture = Image.fromarray((255 * colours).round().astype(np.uint8))
+    return (255 * colours).round().astype(np.uint8)
+
+
+def inked(image: Tensor, scale: int, overlay: np.ndarray | None = None) -> Image.Image:
+    """The same, enlarged and framed."""
+    picture = Image.fromarray(tinted(image, overlay))
     picture = picture.resize(
         (scale * picture.width, scale * picture.height), Image.Resampling.NEAREST
     )

@@ -9,9 +9,9 @@ from matplotlib.patches import Rectangle
 from torch import Tensor
 
 from attnlab.figures.drawing import as_array, new_figure, show
+from attnlab.figures.ink import tinted
 
 _INCHES_PER_PIXEL = 0.018
-_ORANGE = (0.9, 0.62, 0.0)
 
 
 def show_lines(
@@ -29,7 +29,7 @@ def show_lines(
                 _draw_mask(plot, image, mask)
         return figure
 
-    show(draw, f"Handwritten lines: {'; '.join(titles)}")
+    show(draw, f"Handwritten lines: {'; '.join(filter(None, titles))}")
 
 
 def show_reading(image: Tensor, overlays: Sequence[np.ndarray], written: Sequence[str]) -> None:
@@ -39,9 +39,7 @@ def show_reading(image: Tensor, overlays: Sequence[np.ndarray], written: Sequenc
     def draw() -> Figure:
         figure, plots = _line_plots([image] * len(overlays), titles, min(3, len(overlays)))
         for plot, overlay in zip(plots, overlays, strict=True):
-            tint = np.ones((*overlay.shape, 4)) * (*_ORANGE, 1)
-            tint[..., 3] = 0.75 * np.clip(overlay, 0, 1)
-            plot.imshow(tint, extent=plot.images[0].get_extent())
+            plot.imshow(tinted(image, overlay), extent=plot.images[0].get_extent())
         return figure
 
     show(draw, f"Where the reader looks at each step: {'; '.join(titles)}")

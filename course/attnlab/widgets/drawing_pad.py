@@ -35,6 +35,7 @@ def explore_drawing(
             line, caption = torch.zeros(1, DIGIT_SIZE, DIGIT_SIZE), "Nothing is drawn yet."
         else:
             caption = f"The reader reads {to_text(read(reader, [line])[0]) or 'nothing'}."
+        # The caption is in the picture too, since the still picture has no other.
         return View(arranged([[titled(caption, inked(line, 3))]]), caption)
 
     explore(

@@ -112,7 +112,11 @@ function render({ model, el }) {
     picture,
     caption,
   );
-  figure.dataset.lmSuppressShortcuts = "true"; // or JupyterLab takes the arrow keys
+  // JupyterLab would take these keys to move between cells. It keeps the others, such as Ctrl+S.
+  figure.addEventListener("keydown", (event) => {
+    const plain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.altKey);
+    if (plain && /^(Arrow.*|Page.*|Home|End|Enter| )$/.test(event.key)) event.stopPropagation();
+  });
 
   // One request at a time, so that a fast drag leaves no queue behind it.
   function ask() {

@@ -40,15 +40,19 @@ def explore_masks(
         pictures = [
             titled(
                 f"line {i}: {cut} pixels, {length} tokens",
-                hatched(inked(batch[i], _SCALE), cells[i], factor * _SCALE),
+                hatched(inked(_greyed(batch[i], cut), _SCALE), cells[i], factor * _SCALE),
             )
             for i, (cut, length) in enumerate(zip(cuts, lengths, strict=True))
         ]
-        left = titled("image_padding_mask: hatched is blocked", arranged([[p] for p in pictures]))
+        left = titled(
+            "image_padding_mask: hatched is blocked, grey is padding",
+            arranged([[p] for p in pictures]),
+        )
         tokens = Panel("padding_mask: 1 is blocked", padding)
+        combined = Panel("causal_mask | line 0's padding", both)
         right = [
             [heatmaps([tokens], Axis("line"), Axis("position"))],
-            [heatmaps([Panel("causal_mask | line 0's padding", both)], Axis("query"), Axis("key"))],
+            [heatmaps([combined], Axis("position that looks"), Axis("position looked at"))],
         ]
         return View(
             arranged([[left, arranged(right, gap=0)]]),
@@ -62,10 +66,15 @@ def explore_masks(
         view,
         **{
             f"width_{i}": Slider(f"width of line {i}", 4, lines[i].shape[-1], first, step=4)
-            for i, first in enumerate((72, 160, 32))
+            for i, first in enumerate((88, 160, 32))
         },
         factor=Choice("factor", [8, 16, 32], 16),
     )
+
+
+def _greyed(image: Tensor, width: int) -> Tensor:
+    """Shows where the line ends, which blank padding does not."""
+    return image + 0.2 * (torch.arange(image.shape[-1]) >= width)
 
 
 def _counts(mask: Tensor) -> str:

@@ -62,7 +62,8 @@ def explore_places(encoding: Tensor) -> None:
 
     def view(row: int, column: int) -> View:
         products = places @ places[row, column]
-        halves = Panel(f"the encoding of ({row}, {column})", places[row, column].reshape(2, -1))
+        vector = places[row, column].reshape(2, -1)
+        halves = Panel(f"the encoding of ({row}, {column})", vector, scale=places)
         alike = Panel("its dot product with each cell", products)
         picture = arranged(
             [

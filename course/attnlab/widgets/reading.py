@@ -14,12 +14,13 @@ from attnlab.widgets.base import View, explore
 from attnlab.widgets.controls import Choice, Slider
 
 _MEAN = "mean"
+_RECALLED = 10  # how many of the earlier tokens are named
 _LARGEST = (640, 380)  # the width and the height of the main picture
 
 
 @contextmanager
-def weights_by_head(attention: nn.MultiheadAttention) -> Iterator[list[Tensor]]:
-    """Collects the weights (B, heads, Lq, Lk) of each call, before they are averaged."""
+def weights_by_head(attention: Any) -> Iterator[list[Tensor]]:
+    """Collects the weights (B, heads, Lq, Lk) of each call of an `nn.MultiheadAttention`."""
     calls: list[Tensor] = []
 
     def record(_module: nn.Module, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
@@ -62,8 +63,12 @@ def explore_reading(
         small = [panel(each, max(1, scale // 2)) for each in range(len(weights))]
         across = max(1, (_LARGEST[0] + 40) // small[0].width)
         rows = [small[i : i + across] for i in range(0, len(small), across)]
-        story = f"Step {step} writes {written[step - 1]}"
-        story += f", after {' '.join(written[: step - 1])}." if step > 1 else "."
+        *earlier, token = written[:step]
+        if len(earlier) > _RECALLED:
+            earlier = ["...", *earlier[-_RECALLED:]]
+        story = f"Step {step} writes {token}" + (
+            f", after {' '.join(earlier)}." if earlier else "."
+        )
         y, x = np.unravel_index(overlays[head][step - 1].argmax(), (height, width))
         return View(
             arranged([[titled(story, panel(head, scale))], *rows]),
