@@ -11,10 +11,9 @@ You need basic PyTorch: tensors, broadcasting and `nn.Module`. A laptop is enoug
 | [02 Attention from scratch](02_attention/02_attention.ipynb) | multi-head attention, equal to torch's | 80 |
 | [03 Where a token is](03_positions/03_positions.ipynb) | 1D, 2D and rotary positions | 70 |
 | [04 Read a line](04_handwriting/04_handwriting.ipynb) | a transformer that reads real digits | 95 |
+| [05 Faster, better, whole pages](05_decoding/05_decoding.ipynb) | a key-value cache, beam search, and page reading | 115 |
 | [06 A mixture of experts that hears](06_moe_projector/06_moe_projector.ipynb) | an audio projector, dense and sparse | 120 |
 | [07 A frozen LLM that hears](07_speech_llm/07_speech_llm.ipynb) | speech into a pretrained language model | 80 |
-
-There is no lab 05: lab 06 follows on from lab 04.
 
 ## How a lab works
 

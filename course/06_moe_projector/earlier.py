@@ -4,7 +4,7 @@ import math
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 import cv2
 import numpy as np
@@ -306,3 +306,121 @@ def attention_overlay(weights: Tensor, grid_height: int, factor: int) -> np.ndar
     size = (grid.shape[1] * factor, grid.shape[0] * factor)
     resized = cv2.resize(grid, size, interpolation=cv2.INTER_LINEAR)
     return resized / resized.max()
+
+
+def edit_distance(a: Sequence[Any], b: Sequence[Any]) -> int:
+    """The fewest insertions, deletions and substitutions that turn `a` into `b`.
+
+    a, b: two strings, or two lists of tokens. Either may be empty
+    """
+    above = list(range(len(b) + 1))
+    for i in range(1, len(a) + 1):
+        row = [i]
+        for j in range(1, len(b) + 1):
+            cost = 0 if a[i - 1] == b[j - 1] else 1
+            row.append(min(above[j] + 1, row[j - 1] + 1, above[j - 1] + cost))
+        above = row
+    return above[-1]
+
+
+def character_error_rate(predictions: list[str], references: list[str]) -> float:
+    """All the edits, divided by all the characters of the references.
+
+    The two lists are equally long. Some references may be empty, but not all of them.
+    """
+    edits = sum(map(edit_distance, predictions, references))
+    return edits / sum(map(len, references))
+
+
+def cached_attention(
+    attn: Any, x: Tensor, past: tuple[Tensor, Tensor] | None
+) -> tuple[Tensor, tuple[Tensor, Tensor]]:
+    """Causal self-attention for the new tokens only.
+
+    attn:    lab 02's MultiHeadAttention, with num_heads, q_proj, k_proj, v_proj and out_proj
+    x:       (B, Ln, dim), the new tokens
+    past:    the earlier tokens' keys and values, each (B, h, Lp, d), or None if there are none
+    returns: output (B, Ln, dim), and the keys and values of all tokens, each (B, h, Lp + Ln, d)
+    """
+    queries = split_heads(attn.q_proj(x), attn.num_heads)
+    keys = split_heads(attn.k_proj(x), attn.num_heads)
+    values = split_heads(attn.v_proj(x), attn.num_heads)
+    if past is not None:
+        keys = torch.cat([past[0], keys], dim=2)
+        values = torch.cat([past[1], values], dim=2)
+    future = causal_mask(keys.shape[2], x.device)[-x.shape[1] :]
+    heads, _ = attention(queries, keys, values, future)
+    return attn.out_proj(merge_heads(heads)), (keys, values)
+
+
+def cached_decode(
+    reader: Any,
+    tokens: Tensor,
+    memory: Tensor,
+    memory_padding: Tensor,
+    cache: list[tuple[Tensor, Tensor]] | None,
+) -> tuple[Tensor, list[tuple[Tensor, Tensor]]]:
+    """At each new position, score every token that could come next.
+
+    reader:         a PageReader, or any model with its dim, embedding, layers and predict
+    tokens:         long (B, Ln), the new tokens only
+    memory:         (B, Li, dim)
+    memory_padding: bool (B, Li)
+    cache:          for each layer, its keys and values (B, h, Lp, d). None at the first call
+    returns:        logits (B, Ln, V), and a new cache, which also covers the new tokens
+    """
+    offset = 0 if cache is None else cache[0][0].shape[2]
+    places = offset + torch.arange(tokens.shape[1], device=tokens.device)
+    x = reader.embedding(tokens) + sinusoidal_encoding(places, reader.dim)
+    grown = []
+    for i, layer in enumerate(reader.layers):
+        past = None if cache is None else cache[i]
+        recalled, pair = cached_attention(layer.self_attn, x, past)
+        grown.append(pair)
+        x = layer.norm1(x + recalled)
+        seen, _ = layer.cross_attn(x, memory, memory, key_padding_mask=memory_padding)
+        x = layer.norm2(x + seen)
+        x = layer.norm3(x + layer.linear2(F.relu(layer.linear1(x))))
+    return reader.predict(x), grown
+
+
+def beam_search(
+    decode: Callable[[Tensor], Tensor],
+    start: Tensor,
+    end_id: int,
+    max_steps: int,
+    width: int,
+    alpha: float = 0.0,
+) -> list[tuple[float, list[int]]]:
+    """Search for the texts with the highest scores. `max_steps` and `width` are at least 1.
+
+    decode:  takes tokens, long (N, L) for any N, and returns logits (N, L, V)
+    start:   long (1, 1), the start token, which is not `end_id`
+    returns: the last beam as pairs (score, tokens), best first. The tokens are without the
+             start token, and with the end token if the hypothesis is finished
+    """
+    beam = [(0.0, 0.0, start[0].tolist())]  # each is (score, sum of log-probabilities, tokens)
+    for length in range(1, max_steps + 1):
+        finished = [entry for entry in beam if entry[2][-1] == end_id]
+        growing = [(total, text) for _, total, text in beam if text[-1] != end_id]
+        if not growing:
+            break
+        rows = torch.tensor([text for _, text in growing], device=start.device)
+        log_probs = decode(rows)[:, -1].log_softmax(dim=-1).tolist()
+        longer = [
+            ((total + log_prob) / length**alpha, total + log_prob, [*text, token])
+            for i, (total, text) in enumerate(growing)
+            for token, log_prob in enumerate(log_probs[i])
+        ]
+        beam = sorted(finished + longer, reverse=True)[:width]
+    return [(score, text[1:]) for score, _, text in beam]
+
+
+def attention_by_line(weights: Tensor, grid_height: int, rows_per_line: int) -> Tensor:
+    """How much of each step's attention falls on each line of text.
+
+    weights: (B, L, h * w), flattened row by row, where h is `grid_height`
+    returns: (B, L, h / rows_per_line). `rows_per_line` divides h
+    """
+    num_lines = grid_height // rows_per_line
+    return weights.unflatten(-1, (num_lines, -1)).sum(dim=-1)

@@ -40,14 +40,14 @@ def line_of(text: str, seed: int = 0) -> Tensor:
     labels = _stored("test")[1]
     order = torch.randperm(len(labels), generator=torch.Generator().manual_seed(seed))
     chosen = [int(order[labels[order] == int(digit)][i]) for i, digit in enumerate(text)]
-    return _join(torch.tensor(chosen), [len(text)], "test")[0][0]
+    return join_digits(torch.tensor(chosen), [len(text)], "test")[0][0]
 
 
 def random_lines(split: Split, count: int, seed: int = 0) -> Lines:
     """Lines of 1 to 5 digits. No digit comes twice until all have been used."""
     generator = torch.Generator().manual_seed(seed)
     lengths = torch.randint(1, MAX_DIGITS + 1, (count,), generator=generator).tolist()
-    return _join(_deck(split, generator).deal(sum(lengths)), lengths, split)
+    return join_digits(_deck(split, generator).deal(sum(lengths)), lengths, split)
 
 
 def training_batches(batch_size: int, seed: int = 0) -> Iterator[Lines]:
@@ -57,11 +57,32 @@ def training_batches(batch_size: int, seed: int = 0) -> Iterator[Lines]:
     while True:
         picks = torch.multinomial(_TRAINING_LENGTH_ODDS, batch_size, True, generator=generator)
         lengths = (picks + 1).tolist()
-        yield _join(deck.deal(sum(lengths)), lengths, "train", jitter=generator)
+        yield join_digits(deck.deal(sum(lengths)), lengths, "train", jitter=generator)
+
+
+def digit_count(split: Split) -> int:
+    return len(_stored(split)[1])
+
+
+def join_digits(
+    indices: Tensor, lengths: list[int], split: Split, jitter: torch.Generator | None = None
+) -> Lines:
+    """The digits at `indices` as lines of these lengths, distorted if a generator is given."""
+    pixels, labels = _stored(split)
+    digits = _as_images(pixels[indices])
+    if jitter is not None:
+        noise = 2 * torch.rand(len(digits), 2, 3, generator=jitter) - 1
+        # One product for the whole batch: F.affine_grid would take a twentieth of a training step.
+        grid = torch.einsum("nij,yxj->nyxi", torch.eye(2, 3) + noise * _JITTER, _PIXEL_CENTRES)
+        digits = F.grid_sample(digits, grid, align_corners=False)
+    strip = digits.permute(1, 2, 0, 3).flatten(2)
+    images = strip.split([DIGIT_SIZE * length for length in lengths], dim=-1)
+    texts = ["".join(map(str, line.tolist())) for line in labels[indices].split(lengths)]
+    return [image.contiguous() for image in images], texts
 
 
 def _deck(split: Split, generator: torch.Generator) -> Deck:
-    return Deck(len(_stored(split)[1]), generator)
+    return Deck(digit_count(split), generator)
 
 
 @cache
@@ -76,19 +97,3 @@ def _stored(split: Split) -> tuple[Tensor, Tensor]:
 def _as_images(pixels: Tensor) -> Tensor:
     margin = (DIGIT_SIZE - pixels.shape[-1]) // 2
     return F.pad(pixels[:, None], [margin] * 4) / 255
-
-
-def _join(
-    indices: Tensor, lengths: list[int], split: Split, jitter: torch.Generator | None = None
-) -> Lines:
-    pixels, labels = _stored(split)
-    digits = _as_images(pixels[indices])
-    if jitter is not None:
-        noise = 2 * torch.rand(len(digits), 2, 3, generator=jitter) - 1
-        # One product for the whole batch: F.affine_grid would take a twentieth of a training step.
-        grid = torch.einsum("nij,yxj->nyxi", torch.eye(2, 3) + noise * _JITTER, _PIXEL_CENTRES)
-        digits = F.grid_sample(digits, grid, align_corners=False)
-    strip = digits.permute(1, 2, 0, 3).flatten(2)
-    images = strip.split([DIGIT_SIZE * length for length in lengths], dim=-1)
-    texts = ["".join(map(str, line.tolist())) for line in labels[indices].split(lengths)]
-    return [image.contiguous() for image in images], texts
