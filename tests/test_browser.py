@@ -79,10 +79,14 @@ def test_from_a_stub_to_the_formgrader(page, blocked, tmp_path, copy_of_a_class)
             notebook.run(exercise)
         figure = notebook.run("explore_masks(")
         expect(figure.get_by_role("status")).to_contain_text("4, 0, 8 of 10 feature columns")
-        figure.get_by_role("slider", name="width of line 2").press("ArrowUp")
-        expect(figure.get_by_role("status")).to_contain_text("4, 0, 7 of 10 feature columns")
+        slider = figure.get_by_role("slider", name="width of line 2")
+        slider.drag_to(slider, target_position={"x": slider.bounding_box()["width"] - 1, "y": 8})
+        expect(figure.get_by_role("status")).to_contain_text("4, 0, 0 of 10 feature columns")
+        for _ in range(8):
+            page.keyboard.press("ArrowDown")
+        expect(figure.get_by_role("status")).to_contain_text("4, 0, 2 of 10 feature columns")
         figure.get_by_role("radio", name="32").click()
-        expect_one_picture(figure, "2, 0, 3 of 5 feature columns")
+        expect_one_picture(figure, "2, 0, 1 of 5 feature columns")
         notebook.save()
     assert blocked == []
 
