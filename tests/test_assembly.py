@@ -21,8 +21,8 @@ from classes import LAB, Work
 def master_and_work(copy_of_a_class):
     course = copy_of_a_class()
     with contextlib.chdir(course), (classroom := open_classroom()).gradebook() as gradebook:
-        notebooks = gradebook.find_assignment(LAB).notebooks
-        return load_assignment(classroom, LAB, notebooks, True).masters[0], Work(course, LAB)
+        stored = gradebook.find_assignment(LAB)
+        return load_assignment(classroom, stored, True).masters[0], Work(course, LAB)
 
 
 places = st.integers(0, 10**6)

@@ -54,7 +54,7 @@ def grade(course, points, *, unmarked=(), notes=None):
     """Saves, as the grader does, these points for each student's first cell."""
     with opened_class(course) as (classroom, book):
         stored = book.find_assignment(LAB)
-        assignment = load_assignment(classroom, LAB, stored.notebooks, True)
+        assignment = load_assignment(classroom, stored, True)
         batch = Batch(classroom, assignment, Ledger(book, stored, classroom.config))
         cells = sorted(stored.notebooks[0].grade_cells, key=lambda c: (c.cell_type, c.name))
         for student, score in points.items():
