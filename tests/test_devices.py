@@ -53,7 +53,9 @@ REFUSED = [
     "x.numpy()",
     "torch.stft(x.flatten(), 4, window=torch.ones(4), return_complex=True)",
 ]
-with_and_without_autograd = pytest.mark.parametrize("mode", [torch.enable_grad, torch.no_grad])
+with_and_without_autograd = pytest.mark.parametrize(
+    "mode", [torch.enable_grad, torch.no_grad, torch.inference_mode]
+)
 
 
 def evaluate(code, device):
@@ -89,6 +91,12 @@ def test_every_forgotten_device_costs_a_fifth(exercise):
         )
         assert verdict.share == pytest.approx(0.8)
     assert grading(exercise).try_answer(namespace(exercise, reference)).passed
+
+
+@pytest.mark.parametrize("exercise", ["greedy_decode", "beam_search", "causal_mask"])
+def test_inference_mode_is_a_right_answer_where_no_gradient_is_due(exercise):
+    source = "@torch.inference_mode()\n" + lab_of(exercise).reference(exercise)
+    assert grading(exercise).try_answer(namespace(exercise, source)).passed
 
 
 def test_a_gap_in_the_simulation_costs_nothing():

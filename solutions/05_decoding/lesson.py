@@ -139,7 +139,7 @@ A **checkpoint** is a file of trained weights. Ours are in the *safetensors* for
 A pickled file, as `torch.save` writes, can also hold code that runs when it is loaded.
 
 As in lab 04, `looking_at` encodes the images once, and returns a `decode` that remembers them. The first
-checkpoint was trained on single lines of up to eight digits. Here are some that it gets wrong, each beside its reading.
+checkpoint was trained on single lines of up to eight digits. Here are some that it gets wrong, each beside its reading. Can you see why?
 """
 
 
@@ -176,6 +176,7 @@ if attnlab.ready():
     line_readings = read(line_reader, lines)
     misread = [i for i, text in enumerate(line_texts) if line_readings[i] != text]
     print(f"{len(misread)} of {len(lines)} lines are misread.")
+    print("These say", ", ".join(line_texts[i] for i in misread[:4]))
     show_pages([lines[i] for i in misread[:4]], [line_readings[i] for i in misread[:4]])
 
 # %% [markdown]
@@ -410,6 +411,7 @@ $$x_i = \operatorname{embedding}(t_i) + \text{PE}(L_p + i)$$
 
 This is `reader_decode` for the new tokens only, and must give the same logits. A layer's `forward` knows nothing of a
 cache, so take its three steps yourself, with `layer.self_attn`, `layer.norm1` and so on. Ours is thirteen statements.
+Here too, leave the old cache as it was, and let gradients through: it is the caller who turns them off.
 
 <details><summary>Hint 1: the idea</summary>
 
@@ -603,30 +605,30 @@ Here is the model of the figure, small enough to follow by hand. A beam of width
 
 
 # %%
+def spell(tokens: list[int]) -> str:
+    """The tokens 0, 1 and 2 are A, B and the end token."""
+    return "".join("AB."[token] for token in tokens)
+
+
 def toy_decode(tokens: Tensor) -> Tensor:
-    """The tokens are A, B and the end token, as 0, 1 and 2."""
-    odds = {"": [0.5, 0.4, 0.1], "0": [0.35, 0.25, 0.4], "1": [0.9, 0.06, 0.04]}
-    rows = [
-        [odds.get(page_text(row[1 : i + 1]), [0.07, 0.03, 0.9]) for i in range(len(row))]
-        for row in tokens.tolist()
-    ]
+    odds = {"": [0.5, 0.4, 0.1], "A": [0.35, 0.25, 0.4], "B": [0.9, 0.06, 0.04]}
+    otherwise = [0.07, 0.03, 0.9]
+    texts = [spell(row[1:]) for row in tokens.tolist()]
+    rows = [[odds.get(text[:n], otherwise) for n in range(len(text) + 1)] for text in texts]
     return torch.tensor(rows).log()
 
 
 if attnlab.ready("beam_search"):
     for width in (1, 2):
         beam = beam_search(toy_decode, torch.tensor([[START]]), 2, 5, width)
-        found = [
-            f"{''.join('AB.'[token] for token in text)} ({math.exp(score):.2f})"
-            for score, text in beam
-        ]
+        found = [f"{spell(text)} ({math.exp(score):.2f})" for score, text in beam]
         print(f"Width {width} finds", " and ".join(found))
 
 # %% [markdown]
 r"""
 Now the real reader, on a line in which two digits have been written over others. Each column is what your search returns
-after that many steps. Move **steps** to grow the tree, and watch branches split at the doubtful digits and die later. Open a place
-in the last column to see what the reader would write after it. How wide must the beam be to hold all four ways to read the line?
+after that many steps. Move **steps** to grow the tree, and watch branches split at the doubtful digits and die later. The best hypothesis
+is in place 1, at the top of its column. **Open place** picks one from the last column, and shows what the reader would write after it. How wide must the beam be to hold all four ways to read the line?
 """
 
 
@@ -690,7 +692,7 @@ The usual way to read a page is to find its lines with one model, cut them out, 
 The whole page is the memory, and the text is one sequence, with `<break>` between the lines. To know where to look, the decoder must work out
 from its own tokens which line it is on, and how far along.
 
-The second checkpoint began as the line reader, and went on to small pages and then to larger ones. This is called a **curriculum**. It was only ever
+The second checkpoint began as the line reader, and went on to small pages and then to pages of up to four lines. This is called a **curriculum**. It was only ever
 given images and their texts, and never where a line or a digit lies. Here are both readers on the same pages.
 """
 
@@ -746,8 +748,14 @@ def attention_by_line(weights: Tensor, grid_height: int, rows_per_line: int) -> 
 # %% [markdown]
 r"""
 The heat map is a staircase: the attention stays on one line, and then drops to the next. Under it, step through the same page. Stop
-just before each `<break>` and just after it. When does the jump come, and do all the heads make it at the same step? Then try a page of five
-lines, which it has never seen.
+just before each `<break>` and just after it. When does the jump come? Then try a page of five lines.
+
+<details><summary>What goes wrong with five lines?</summary>
+
+It is not your code. The reader tends to read the fourth line again and again. It was never shown a fifth, so it never learned
+what the positions of those rows mean. An encoding can be computed for any position, but a model knows only those that it was trained on.
+
+</details>
 """
 
 # %%
@@ -822,7 +830,7 @@ the whole memory into keys and values at each step. The memory never changes, so
 r"""
 ### Question 2 (2 points)
 
-Compare the three error rates on the lines with a check digit, and explain both what the beam alone did and what the rule added. Then suppose that a
+Compare the three error rates on the lines with a check digit, and explain what the beam alone did or did not change, and what the rule added. Then suppose that a
 reader is unsure of every digit on a long page. What kind of wrong text might a wide beam with $\alpha = 0$ prefer, and why?
 
 === BEGIN MARK SCHEME ===

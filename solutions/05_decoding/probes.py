@@ -153,7 +153,8 @@ def beam_search(answers: Mapping[str, Any], moves: list[list[int]]) -> Callable[
                 f"and yours returns {describe(beam)[:120]}."
             )
         scores = logits.new_tensor([float(score) for score, _ in beam])
-        return scores, [text for _, text in beam], decode.longest
+        # A step may call `decode` once for each row, or give it rows that are padded in advance.
+        return scores, [text for _, text in beam], min(decode.longest, decode.calls)
 
     return call
 

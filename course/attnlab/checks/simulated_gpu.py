@@ -93,6 +93,10 @@ class _PythonData(TorchFunctionMode):
         name = getattr(func, "__name__", "")
         if name in _QUESTIONS:
             return func(*args, **kwargs)
+        if torch.is_inference_mode_enabled():
+            # It would hand over operators such as `to` whole, which return their input on the CPU.
+            with torch.inference_mode(False), torch.no_grad():
+                return self.__torch_function__(func, types, args, kwargs)
         if _WHOLE.fullmatch(name) and kwargs.get("device") in (None, SIMULATED):
             call = _Unwrapped(args, kwargs)
             # `arange(n)` is on the CPU wherever `n` is, and autograd must see each operator.

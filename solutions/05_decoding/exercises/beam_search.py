@@ -6,6 +6,7 @@ from attngrade.exercise import Case, Draw, Exercise, Mistake, Output, counted
 GROWS = "keeps the best hypotheses at each step"
 FINISHES = "leaves finished hypotheses as they are"
 PENALTY = "applies the length penalty"
+WIDE = "keeps every candidate when there are few"
 STATES = 17
 
 
@@ -72,9 +73,10 @@ def visible(draw: Draw) -> list[Case]:
         case(draw, GROWS, model=10, tokens=5, end=1, max_steps=4, width=3),
         lessons_figure(FINISHES, max_steps=5, width=2),
         case(draw, FINISHES, model=9, tokens=4, end=0, max_steps=5, width=3),
-        case(draw, FINISHES, model=1, tokens=3, end=2, max_steps=2, width=9),
         case(draw, PENALTY, model=16, tokens=3, end=1, max_steps=4, width=2, alpha=1.0),
         case(draw, PENALTY, model=36, tokens=4, end=2, max_steps=5, width=3, alpha=0.6),
+        case(draw, WIDE, model=1, tokens=3, end=2, max_steps=2, width=9),
+        case(draw, WIDE, model=1, tokens=13, end=4, max_steps=1, width=14),
     ]
 
 
@@ -82,9 +84,11 @@ def hidden(draw: Draw) -> list[Case]:
     return [
         case(draw, GROWS, model=2, tokens=7, end=4, max_steps=3, width=4),
         case(draw, FINISHES, model=11, tokens=3, end=1, max_steps=9, width=2),
-        case(draw, FINISHES, model=25, tokens=5, end=3, max_steps=4, width=6, alpha=0.0),
-        case(draw, PENALTY, model=471, tokens=4, end=0, max_steps=6, width=5, alpha=1.5),
-        case(draw, PENALTY, model=14, tokens=3, end=2, max_steps=3, width=30, alpha=0.8),
+        case(draw, FINISHES, model=25, tokens=5, end=3, max_steps=4, width=5, alpha=0.0),
+        case(draw, PENALTY, model=471, tokens=4, end=0, max_steps=6, width=4, alpha=1.5),
+        case(draw, PENALTY, model=14, tokens=3, end=2, max_steps=3, width=3, alpha=0.8),
+        case(draw, WIDE, model=12, tokens=3, end=1, max_steps=3, width=30),
+        case(draw, WIDE, model=1, tokens=14, end=11, max_steps=1, width=16),
     ]
 
 
@@ -102,8 +106,8 @@ EXERCISE = Exercise(
         Mistake(
             "runs on past the end",
             {FINISHED: "[]", UNFINISHED: ""},
-            "Your hypotheses keep growing after their end token. One that has written `end_id` is "
-            "finished, and competes just as it is.",
+            "Your hypotheses keep growing after their end token. One that has written `end_id`, "
+            "which need not be our `END`, is finished, and competes just as it is.",
         ),
         Mistake(
             "finished ones dropped",
@@ -136,6 +140,18 @@ EXERCISE = Exercise(
             {"not growing": "beam[0][2][-1] == end_id"},
             "You stop once the best hypothesis has finished, and leave the others cut off. "
             "Go on until the whole beam is finished.",
+        ),
+        Mistake(
+            "never stops early",
+            {"break": "decode(start.repeat(1, length))\n        continue"},
+            "Your beam is right, but you keep calling `decode` after all of it has finished. "
+            "Stop then.",
+        ),
+        Mistake(
+            "special tokens skipped",
+            {"(log_probs[i])": "(log_probs[i]) if token not in (START, PAD)"},
+            "You skip our `START` and `PAD` tokens. Every token of the vocabulary is a candidate, "
+            "and in another model those numbers are ordinary tokens.",
         ),
         Mistake(
             "unfinished ones left out",

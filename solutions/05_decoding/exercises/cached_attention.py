@@ -40,7 +40,7 @@ EXERCISE = Exercise(
     points=4,
     outputs=[
         Output("output", ("line", "new token", "channel")),
-        Output("stacked cache", ("keys or values", "line", "head", "token", "channel")),
+        Output("cache", ("keys or values", "line", "head", "token", "channel")),
     ],
     visible=visible,
     hidden=hidden,

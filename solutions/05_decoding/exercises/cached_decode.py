@@ -49,7 +49,7 @@ EXERCISE = Exercise(
     points=4,
     outputs=[
         Output("logits", ("line", "new position", "token")),
-        Output("stacked cache", ("layer", "keys or values", "line", "head", "token", "channel")),
+        Output("cache", ("layer", "keys or values", "line", "head", "token", "channel")),
     ],
     needs=["cached_attention"],
     visible=visible,
@@ -168,6 +168,17 @@ EXERCISE = Exercise(
             {PADDING: f"memory_{PADDING}"},
             "`memory_key_padding_mask` is the layer's name for that mask. You now call the "
             "attention itself, which has a shorter one.",
+        ),
+        Mistake(
+            "padding as the attention mask",
+            {PADDING: "attn_mask=memory_padding"},
+            "`attn_mask` has a row for each query, and `memory_padding` has one for each page. "
+            "The attention has another argument for padded keys.",
+        ),
+        Mistake(
+            "one norm used twice",
+            {"norm2": "norm1"},
+            "You use `norm1` after the cross-attention too. Each of the three steps has its own.",
         ),
         Mistake(
             "no ReLU",
