@@ -12,7 +12,7 @@ from nbformat.v4 import new_code_cell
 from attngrade.grading.assembly import assemble
 from attngrade.grading.assignments import load_assignment
 from attngrade.grading.classroom import open_classroom
-from attngrade.grading.model import Notes, NotGraded
+from attngrade.grading.model import Notes, NotGraded, Status
 from attngrade.grading.notebook_files import choose_notebooks, read_cells
 from classes import LAB, Work
 
@@ -53,6 +53,23 @@ def test_every_answer_and_test_ends_in_its_place(master_and_work, happened):
     for cell in marked:
         if cell.type == "code":
             assert cell.source == answers.get(cell.given.grade_id, cell.given.node["source"])
+
+
+@pytest.mark.parametrize("where", ["question", "code cell", "question and answer", "nowhere"])
+def test_a_misplaced_written_answer_reaches_the_marker(master_and_work, where):
+    master, work = master_and_work[0], copy.deepcopy(master_and_work[1])
+    answer, cells = work["blank_padding"], work.notebook.cells
+    answer.source = "Half of it." if "answer" in where else "YOUR ANSWER HERE"
+    if "question" in where:
+        cells[cells.index(answer) - 1].source += "\n\nBecause of the bias."
+    elif where == "code cell":
+        cells.insert(cells.index(answer) + 1, new_code_cell("# Because of the bias."))
+    placed = assemble(master.cells, read_cells(work.text().encode()), notes := Notes())
+    graded = next(c for c in placed if c.given and c.given.grade_id == "blank_padding")
+    is_gathered = where in ("question", "code cell")
+    assert ("Because of the bias." in graded.source) == is_gathered
+    assert any(n.status is Status.FLAGGED for n in notes.settle(lost_points=False)) == is_gathered
+    assert any("Because of the bias." in c.source for c in placed) == (where != "nowhere")
 
 
 values = st.recursive(

@@ -374,6 +374,27 @@ def test_moodles_times_need_their_zone(course, download, sheet):
     refused(course, "no time zone Berlin", LAB, download, worksheet=sheet, timezone="Berlin")
 
 
+def test_an_old_download_does_not_take_a_newer_worksheets_time(course, download, sheet):
+    set_due(course, NOON)
+    moodle_download(download, LAB, work(ADA))
+    stamp = course / "submitted/ada-quill" / LAB / "timestamp.txt"
+    for hour, force, kept in [(11, False, 11), (14, False, 11), (14, True, 14)]:
+        moodle_worksheet(sheet, LAB, {ADA: NOON.replace(hour=hour)}, 10, due=NOON)
+        report = said(collect(course, LAB, download, worksheet=sheet, timezone="UTC", force=force))
+        assert stamp.read_text() == f"2027-03-01 {kept}:00:00 UTC"
+        assert ("which this download lacks" in report) == (hour != kept)
+
+
+def test_resubmitting_does_not_make_late_work_punctual(course, download, sheet):
+    set_due(course, NOON)
+    moodle_worksheet(sheet, LAB, {ADA: NOON.replace(hour=14), WEI: NOON}, 10, due=NOON)
+    moodle_download(download, LAB, work(ADA, WEI))
+    collect(course, LAB, download, worksheet=sheet, timezone="UTC")
+    collect(course, LAB, moodle_download(download, LAB, work(ADA, WEI, mark="again")))
+    stamps = {name: text for name, text in submitted(course).items() if "timestamp" in name}
+    assert stamps == {f"ada-quill/{LAB}/timestamp.txt": b"2027-03-01 14:00:00 UTC"}
+
+
 @pytest.mark.parametrize(
     "text",
     [

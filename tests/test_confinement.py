@@ -97,7 +97,7 @@ def test_another_system_is_refused(copy_of_a_class, monkeypatch, capsys):
     monkeypatch.setattr(sys, "platform", "darwin")
     assert main(["grade", "--course", str(course)]) == 2
     assert "--unconfined" in capsys.readouterr().err
-    assert not (course / "autograded").exists()
+    assert not any((course / "autograded").iterdir())
 
 
 def test_nothing_carries_over_and_no_reference_is_in_memory(copy_of_a_class):

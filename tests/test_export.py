@@ -151,7 +151,7 @@ def test_changed_tests_make_a_score_provisional(course, canvas):
     grade(course, {A: 1})
     (course / "attngrade.toml").write_text("format = 1\nseed = 5\n")
     row = exported(course)[A]
-    assert (row["score"], row["final"]) == ("1", "no") and "tests" in row["notes"]
+    assert (row["score"], row["final"]) == ("1", "no") and "has changed" in row["notes"]
 
 
 def test_totals_are_nbgraders_own(course, canvas):
@@ -174,6 +174,15 @@ def test_totals_are_nbgraders_own(course, canvas):
     assert rows[A]["final"] == "no" and "would be 2.375" in rows[A]["notes"]
     grade(course, {A: 3}, unmarked=[A])
     assert [exported(course)[A][name] for name in ("score", "final")] == ["2.375", "yes"]
+
+
+def test_a_mark_above_its_questions_points_is_not_final(course, canvas):
+    grade(course, {A: 1, J: 1}, unmarked=[A, J])
+    mark(course, A, 15)
+    mark(course, J, 2, extra_credit=13)
+    rows = exported(course)
+    assert (rows[A]["final"], rows[J]["final"]) == ("no", "yes")
+    assert "is marked 15 out of 2" in rows[A]["notes"]
 
 
 def test_standings_have_each_cell_and_comment(course, canvas):
@@ -395,8 +404,11 @@ def test_only_an_earlier_output_is_overwritten(course, canvas, tmp_path):
     for output, into in [(canvas, canvas), (link, canvas), (canvas, None)]:
         with pytest.raises(UserError, match="--into"):
             export(course, output, into=into)
+    with pytest.raises(UserError, match="is no CSV file"):
+        export(course, course / "gradebook.db", force=True)
+    (other := tmp_path / "other.csv").write_text("a,b")
     with pytest.raises(UserError, match="--force"):
-        export(course, course / "gradebook.db", into=canvas)
+        export(course, other, into=canvas)
     assert canvas.read_bytes() == before
     for output, into in [(tmp_path / "ours.csv", None), (tmp_path / "theirs.csv", canvas)] * 2:
         assert export(course, output, into=into).output.is_file()

@@ -143,14 +143,14 @@ def test_late_work_goes_through_nbgraders_plugin(course):
         book.update_or_create_assignment(PLAIN, duedate=datetime(2027, 2, 1, 12))
     for student, hour in (("early", 11), ("late", 13)):
         (Work(course, PLAIN).hand_in(student) / "timestamp.txt").write_text(f"2027-02-01 {hour}:00")
-    grade(course)
+    assert "1 lost points for handing in after 2027-02-01 12:00 UTC" in grade(course).stdout
     with gradebook(course) as book:
         penalties = [
             book.find_submission(PLAIN, s).late_submission_penalty for s in ("early", "late")
         ]
         assert penalties == [0, 10]
         book.grant_extension(PLAIN, "late", hours=2)
-    assert "(1 unchanged)" in grade(course).stdout
+    assert grade(course).stdout.endswith("(2 unchanged)\n")
     with gradebook(course) as book:
         assert book.find_submission(PLAIN, "late").late_submission_penalty == 0
 

@@ -189,6 +189,7 @@ def test_a_due_date_is_never_changed_or_passed_over_silently(course, capsys):
     assert "Choose with" in grade(course).stderr
     assert release(course, PLAIN, "--due", "2027-03-05 00:00 UTC") == 0
     (course / "source" / PLAIN / "due.txt").unlink()
+    assert "due.txt is gone" in grade(course).stderr
     assert release(course, PLAIN) == 0
     assert due() is None
 
@@ -210,6 +211,17 @@ def test_a_slip_in_the_source_is_named_and_changes_nothing(course, capsys, chang
     before = files_in(course)
     assert release(course, PLAIN) == 2
     assert cause in capsys.readouterr().err
+    assert files_in(course) == before
+
+
+@pytest.mark.parametrize("name", ["{}.ipynb.bak", "{}.ipynb~", "old/answers.json", "{}.pdf"])
+def test_a_backup_or_export_of_the_solved_notebook_is_refused(course, capsys, name):
+    source = course / "source" / PLAIN
+    (path := source / name.format(PLAIN)).parent.mkdir(exist_ok=True)
+    path.write_bytes(b"%PDF" if "pdf" in name else (source / f"{PLAIN}.ipynb").read_bytes())
+    before = files_in(course)
+    assert release(course, PLAIN) == 2
+    assert f"Students would get {path}" in capsys.readouterr().err
     assert files_in(course) == before
 
 

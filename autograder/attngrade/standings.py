@@ -52,7 +52,7 @@ class Standing:
     unanswered: set[CellKey] = field(default_factory=set)
     adjusted: set[CellKey] = field(default_factory=set)  # with a manual score or extra credit
     mistakes: dict[str, str] = field(default_factory=dict)  # the known one, by exercise
-    outdated: list[str] = field(default_factory=list)  # why grading again could change the total
+    outdated: list[str] = field(default_factory=list)  # other reasons why the total may change
     awaits_grading: bool = False  # it is "not graded" only because no grader has seen it
     penalty: float = 0
     timestamp: datetime | None = None  # in UTC
@@ -193,7 +193,7 @@ class _LabReader:
         files = read_submission(folder, self.classroom.layout.ignore, self.classroom.limits)
         if has_scores and result.tests and result.submission == digest(files):
             if result.tests != self._tests:
-                standing.outdated.append(f"the tests or the grader have changed; {self._regrade}")
+                standing.outdated.append(f"the lab or the grader has changed; {self._regrade}")
             return result
         is_by_nbgrader = has_scores and result.scores != self.ledger.scores_digest(student)
         if is_by_nbgrader and self._was_autograded(student, files, submission.timestamp):
@@ -221,6 +221,13 @@ class _LabReader:
             waiting |= {self.keys[grade.cell_id] for grade in grades if grade.needs_manual_grade}
             by_hand = [g for g in grades if g.manual_score is not None or g.extra_credit]
             standing.adjusted |= {self.keys[grade.cell_id] for grade in by_hand}
+            for grade in by_hand:
+                most = self.maxima[key := self.keys[grade.cell_id]]
+                if not 0 <= (grade.manual_score or 0) <= most:
+                    standing.outdated.append(
+                        f"{key[1]} is marked {grade.manual_score:g} out of {most:g}; correct that "
+                        "in the formgrader, where more can be given as extra credit"
+                    )
             for row in self.comments.get(notebook.id, []):
                 if row.auto_comment:  # nbgrader's only one is "No response."
                     standing.unanswered.add(self.keys[row.cell_id])

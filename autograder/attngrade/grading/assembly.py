@@ -1,6 +1,7 @@
 """The instructor's notebook, with a student's answers and own cells put into it."""
 
 from dataclasses import dataclass, field
+from textwrap import indent
 
 from attngrade.grading import names
 from attngrade.grading.matching import find_owners, plain
@@ -38,6 +39,7 @@ class _Assembly:
                 self.copies[i].append(j)
         self.anchors: dict[int, int] = {}  # where each given cell stands among the student's
         self.answers: dict[int, list[int]] = {}  # the cells that make up each answer
+        self.gathered: dict[int, str] = {}  # for a blank written answer, the text around it
         self.changed: set[int] = set()  # read-only cells that were edited
         self.dropped: set[int] = set()
         self.set_aside: set[int] = set()  # shown, but not run
@@ -96,7 +98,10 @@ class _Assembly:
         else:
             chosen = self._beside(i) if given.points is not None or not self.copies[i] else []
         if not chosen:
-            if not self.copies[i]:
+            if given.type != "code" and (text := self._text_around(i)):
+                self.gathered[i] = text
+                self.notes.flag(f"{given.grade_id} is blank, and now holds what stood beside it")
+            elif not self.copies[i]:
                 self.notes.flag(f"the cell {given.grade_id} is missing, and no other answers it")
             return
         if self.owners[chosen[0]] != i:
@@ -171,6 +176,21 @@ class _Assembly:
                 return found[:1]
         return found
 
+    def _text_around(self, i: int) -> str:
+        """What was added to the question's own cell, and any other cell that stands after it."""
+        own = [self.texts[j] for j in self._gap(i) if self._is_own(j)]
+        parts = [self._added_lines(i - 1), *(indent(text, "    ") for text in own)]
+        return "\n\n".join(filter(None, parts))
+
+    def _added_lines(self, i: int) -> str:
+        if i not in self.anchors or self.given[i].type == "code" or self.given[i].role == "answer":
+            return ""
+        ours, theirs = self.given[i].released, self.texts[self.anchors[i]]
+        if i not in self.changed and ours not in theirs:  # it may be from an earlier release
+            return ""
+        lines = set(ours.splitlines())
+        return "\n".join(line for line in theirs.splitlines() if line not in lines)
+
     def _gap(self, i: int, until_test: bool = False) -> range:
         """The student's cells between the given cell before this one and the next that follows."""
         start = next((self.anchors[k] for k in range(i - 1, -1, -1) if k in self.anchors), -1)
@@ -206,6 +226,8 @@ class _Assembly:
             source = "\n\n".join(dict.fromkeys(cell.source for cell in chosen))
             pictures = {name: data for cell in chosen for name, data in cell.attachments.items()}
             return [Placed(given, given.type, source, pictures)]
+        if i in self.gathered:
+            return [Placed(given, given.type, self.gathered[i])]
         if i in self.anchors and given.role == "text":
             if self.texts[j := self.anchors[i]] != given.released:
                 cell = self.cells[j]
@@ -221,9 +243,11 @@ class _Assembly:
         return added + restored if given.role == "test" else restored + added
 
     def _added_to(self, i: int) -> list[Placed]:
-        """Imports and helpers with new names, from a read-only cell. Some editors have no lock."""
-        if i not in self.changed or self.given[i].type != "code":
+        """New text, imports and helpers from a read-only cell. Some editors have no lock."""
+        if i not in self.changed or i + 1 in self.gathered:
             return []
+        if self.given[i].type != "code":
+            return [Placed(None, "markdown", text)] if (text := self._added_lines(i)) else []
         taken = names.bound(self.given[i].node["source"])
         taken |= {name for cell in self.given for name in cell.names}
         theirs = names.statements(self.cells[self.anchors[i]].source) or ()

@@ -36,6 +36,11 @@ def load_assignment(classroom: Classroom, stored: api.Assignment, confined: bool
         raise UserError(f"{name} has no source. {_regenerate(name)}")
     if (due := read_due(source)) and due != stored.duedate:
         raise UserError(disagreement(source, due, stored.duedate))
+    if not due and stored.duedate and stored.duedate == read_due(classroom.folder("release", name)):
+        raise UserError(
+            f"{source / DUE_FILE} is gone, and the gradebook still has its date. Put it back, or "
+            f"run `attngrade release {name}` to take the date away."
+        )
     masters = [_master(classroom, name, notebook) for notebook in notebooks]
     kept = [DUE_FILE, *classroom.config.Autograde.get("exclude_overwriting", {}).get(name, [])]
     files: dict[str, bytes] = {}

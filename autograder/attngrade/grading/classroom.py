@@ -56,8 +56,11 @@ class Classroom:
         """It also holds the class's lock, so that one command at a time works on the folder."""
         url = self.layout.db_url
         if url.startswith("sqlite:///") and not Path(url.removeprefix("sqlite:///")).is_file():
+            outer = next((p for p in self.root.parents if (p / "gradebook.db").is_file()), None)
             raise UserError(
-                f"{self.root} has no gradebook. Name a class with --course, or make one with "
+                f"{self.root} has no gradebook. It lies inside the class {outer}: run this there."
+                if outer
+                else f"{self.root} has no gradebook. Name a class with --course, or make one with "
                 "`attngrade init` or `nbgrader generate_assignment`."
             )
         put_scripts_on_path()  # nbgrader may run `alembic`

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from attngrade.grading.assignments import load_assignment
 from attngrade.grading.batch import Batch
 from attngrade.grading.classroom import Classroom, open_classroom
-from attngrade.grading.ledger import Ledger
+from attngrade.grading.ledger import Ledger, count_penalised
 from attngrade.grading.model import Note, Status
 from attngrade.grading.results import Result
 from attngrade.grading.summary import Summary
@@ -36,6 +36,8 @@ def grade_class(
                 count = min(jobs or available_cores(), total)
                 with _workers(setup, count, scheduler, gradebook) as workers:
                     _grade(work, workers, total, summary)
+            for each in gradebook.assignments:
+                summary.penalised[each.name] = count_penalised(gradebook, each), each.duedate
     finally:
         print("\n".join(summary.lines()), end="\n" * bool(summary.counts))
     if not summary.counts:

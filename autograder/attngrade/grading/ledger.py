@@ -12,7 +12,7 @@ from typing import Any
 
 from nbgrader import api
 from nbgrader.preprocessors import AssignLatePenalties
-from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy import bindparam, func, insert, select, update
 from traitlets.config import Config
 
 from attngrade.grading.digests import digest
@@ -137,6 +137,17 @@ class Ledger:
             for grade in _cell_rows(database, _GRADES, row.id, self.notebooks[name].graded).values()
         }
         return digest(scores) if rows else ""
+
+
+def count_penalised(gradebook: api.Gradebook, assignment: api.Assignment) -> int:
+    query = (
+        select(func.count(_SUBMISSIONS.c.id.distinct()))
+        .join_from(_SUBMISSIONS, _NOTEBOOKS)
+        .where(_SUBMISSIONS.c.assignment_id == assignment.id)
+        .where(_NOTEBOOKS.c.late_submission_penalty > 0)
+    )
+    with gradebook.engine.connect() as database:
+        return database.execute(query).scalar_one()
 
 
 def is_flagged(graded: GradedNotebook) -> bool:

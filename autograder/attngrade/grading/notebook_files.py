@@ -56,7 +56,9 @@ def _choose(
         return master, None, notes
     chosen = max(found, key=lambda name: (work[name], name == expected, name))
     if others := sorted(found.keys() - {chosen}):
-        notes.flag(f"graded {chosen}, which has the most answers, and not {', '.join(others)}")
+        is_tie = any(work[name][:1] == work[chosen][:1] for name in others)
+        why = "one with as many answers" if is_tie else "which has the most answers"
+        notes.flag(f"graded {chosen}, {why}, and not {', '.join(others)}")
     elif chosen != expected:
         notes.repair(f"took {chosen} for {expected}")
     for trouble in unreadable:

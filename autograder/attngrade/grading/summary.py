@@ -1,7 +1,9 @@
 """What `attngrade grade` prints at the end, and its exit code."""
 
 from collections import Counter
+from datetime import datetime
 
+from attngrade.due_dates import in_words
 from attngrade.grading.model import Note, Status
 from attngrade.grading.results import Result
 
@@ -12,6 +14,7 @@ class Summary:
     def __init__(self) -> None:
         self.counts: dict[str, Counter[Status]] = {}
         self.unchanged: Counter[str] = Counter()
+        self.penalised: dict[str, tuple[int, datetime | None]] = {}  # how many, and the due date
         self.causes: dict[str, list[tuple[Status, str, list[Note]]]] = {}
 
     def add(
@@ -33,6 +36,8 @@ class Summary:
             totals = ", ".join(f"{counts[status]} {status.value}" for status in Status)
             unchanged = self.unchanged[assignment]
             lines.append(f"{assignment}: {totals}" + f" ({unchanged} unchanged)" * bool(unchanged))
+            late, due = self.penalised.get(assignment, (0, None))
+            lines += [f"  {late} lost points for handing in after {in_words(due)}"] * bool(late)
             causes = self.causes.get(assignment, [])
             for status, student, notes in sorted(causes, key=lambda c: (EXIT_CODES[c[0]], c[1])):
                 texts = [n.text for n in sorted(notes, key=lambda n: -EXIT_CODES[n.status])]

@@ -74,11 +74,11 @@ class Litter:
 def list_download(path: Path, litter: Litter, stack: ExitStack) -> list[Entry]:
     if not path.exists():
         raise UserError(f"There is no {path}. Name the zip or the folder that you downloaded.")
+    if not path.is_dir() and (not path.is_file() or path.suffix.lower() == ".ipynb"):
+        raise UserError(f"{path} is not a zip or a folder. Name the folder that it lies in.")
     try:
         if path.is_dir():
             return within_limits(_list_folder(path, (), litter))
-        if not path.is_file() or path.suffix.lower() == ".ipynb":
-            raise Refused("it is not a zip or a folder. Name the folder that it lies in")
         return within_limits(list_zip(stack.enter_context(path.open("rb")), litter))
     except Refused as cause:
         raise UserError(

@@ -6,6 +6,20 @@ from attngrade.lms.receipts import Receipt
 from attngrade.lms.times import stamped_time, wall_clock
 
 
+def is_stale(new: Receipt, old: Receipt) -> bool:
+    """Whether the worksheet tells of a later submission than the download holds."""
+    is_same_download = new.work == old.work and new.written <= old.written
+    return is_same_download and is_later(new.handed_in, old.handed_in)
+
+
+def is_later(handed_in: str, than: str) -> bool:
+    """Of two times as Moodle's worksheet words them."""
+    if "" in (handed_in, than) or handed_in == than:
+        return False
+    now, then = wall_clock(handed_in), wall_clock(than)
+    return bool(now and then and now > then)
+
+
 def why_older(new: Receipt, old: Receipt) -> str:
     """Empty unless it is older. The firmest evidence that tells them apart decides."""
     evidence: list[tuple[Any, Any, str]] = [

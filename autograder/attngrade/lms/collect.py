@@ -8,13 +8,14 @@ from pathlib import Path
 from msgspec.structs import replace
 from nbgrader.api import Gradebook
 
+from attngrade.due_dates import EXAMPLE
 from attngrade.grading.classroom import Classroom
 from attngrade.grading.digests import digest
 from attngrade.grading.folders import read_submission
 from attngrade.grading.model import NotGraded
 from attngrade.lms import times
 from attngrade.lms.archives import MOST_GIGABYTES, Litter
-from attngrade.lms.attempts import why_older
+from attngrade.lms.attempts import is_stale, why_older
 from attngrade.lms.collection import Collected, Collection, Outcome
 from attngrade.lms.course import known_lab, opened_class
 from attngrade.lms.downloads import HandIn, read_download
@@ -151,6 +152,13 @@ class _Collector:
             taken.outcome = Outcome.UNCHANGED if new.work == old.work else Outcome.LEFT
             taken.remarks += [f"older than what is there, as {cause}"] * (new.work != old.work)
             return taken
+        if old and not self.options.force and is_stale(new, old):
+            taken.outcome = Outcome.UNCHANGED
+            taken.remarks.append(
+                "the worksheet shows a later submission, which this download lacks. Download it "
+                "again, or add --force to give these files that time"
+            )
+            return taken
         if old and new.work == old.work:
             taken.outcome, new = Outcome.UNCHANGED, _updated(old, new)
             if new.stamp != old.stamp:
@@ -159,6 +167,9 @@ class _Collector:
                 taken.remarks += [f"its time is now {new.stamp.strip() or 'unknown'}"]
             stamp = new.stamp.encode() if new.stamp != old.stamp else self._stamp_on_disk(student)
         else:
+            if not stamp and (stamp := self._earlier_late_stamp(student, new)):
+                new.stamp = stamp.decode("utf-8-sig", errors="replace")
+                taken.remarks.append("its time is unknown, so it keeps the late one of the last")
             staging.put(student, work.files | ({TIMESTAMP: stamp} if stamp else {}))
             if old:
                 taken.outcome, new.earlier = Outcome.REPLACED, [*old.earlier, old.work]
@@ -191,6 +202,12 @@ class _Collector:
             )
         return times.stamp(time, zone)
 
+    def _earlier_late_stamp(self, student: str, new: Receipt) -> bytes:
+        """Work that replaces late work is late too, unless Canvas says otherwise."""
+        time = times.stamped_time(stamp := self._stamp_on_disk(student))
+        is_excused = self.options.force or (new.attachment and not new.is_late)
+        return stamp if time and self.due and time > self.due and not is_excused else b""
+
     def _standing_receipt(self, student: str) -> Receipt | None:
         """One is made up for a folder that the instructor or nbgrader put there."""
         if student in self.receipts or student not in self.present:
@@ -217,8 +234,7 @@ class _Collector:
             state = f"is due at {self.due} UTC" if self.due else "has no due date"
             raise UserError(
                 f"--late-at would make nobody late: {self.lab} {state}. Give a later time, or set "
-                f'the date with `nbgrader db assignment add {self.lab} --duedate "2027-03-01 '
-                '17:00:00 UTC"`.'
+                f'the date with `attngrade release {self.lab} --due "{EXAMPLE}"`.'
             )
 
     def _check_worth_saving(self, collection: Collection, path: Path) -> None:
@@ -246,7 +262,7 @@ class _Collector:
             advice.append("To take older work in place of newer, add --force.")
         if collection.source is Source.MOODLE and not self.options.sheet:
             advice.append(
-                "Without --worksheet, students are known by name alone, and nobody counts as late."
+                "Without --worksheet, students are known by name alone, and no times are read."
             )
         elif collection.source is Source.MOODLE and not self.options.zone:
             if self.due or self.untimed:

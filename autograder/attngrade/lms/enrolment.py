@@ -57,6 +57,7 @@ def enrol(
     people += [each.person for key, each in listings.items() if key not in handed_in]
     matches = roster.match(people, receipts)
     names = Counter(name_key(person.name) for person in people if person.name)
+    is_first_download = not roster.students
     students, doubts = dict[str, Student](), dict[Person, str]()
     # Those whose name is already an id go first, so that nobody else is given it.
     for person in sorted(people, key=lambda p: not (p.name.isascii() and p.name.islower())):
@@ -79,6 +80,8 @@ def enrol(
                 remarks.append("entered for this lab alone, as nothing tells who this is in others")
             elif namesakes:
                 remarks.append(f"taken for another person than {some_of(namesakes)}, a namesake")
+            elif person.source is Source.PLAIN and not is_first_download:
+                remarks.append("new to this class, unless the file is misnamed")
     if doubts:
         listed = "".join(f"\n  {printable(doubt)}" for doubt in doubts.values())
         raise UserError(

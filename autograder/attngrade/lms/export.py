@@ -98,6 +98,8 @@ def _check_output(output: Path, into: Path | None, sheet: Sheet | None, force: b
         raise UserError(
             f"-o and --into are both {into}. Give -o another name, to keep the original."
         )
+    if output.suffix.lower() not in (".csv", ".tsv", ".txt", ""):
+        raise UserError(f"{output} exists, and is no CSV file. Choose another -o.")
     if force or not output.stat().st_size:
         return
     with output.open("rb") as file:
@@ -115,6 +117,8 @@ def _check_output(output: Path, into: Path | None, sheet: Sheet | None, force: b
 def _totals(lab: LabStandings) -> str:
     counts = Counter(standing.status for standing in lab.students.values())
     line = f"{lab.name}: " + ", ".join(f"{counts[state]:,} {state}" for state in get_args(State))
+    if late := sum(bool(standing.penalty) for standing in lab.students.values()):
+        line += f". With a late penalty: {late:,}"
     if pending := sum(bool(standing.pending) for standing in lab.students.values()):
         line += f". Not final: {counted(pending, 'score')}; the notes say why"
     return line

@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
+from attngrade.lms.attempts import is_later
 from attngrade.lms.columns import decimal_mark, read_maximum, read_number
 from attngrade.lms.people import Person, Source
 from attngrade.lms.receipts import Receipt
 from attngrade.lms.roster import Doubt, Roster, Student
 from attngrade.lms.sheets import Column, Listing, Sheet
-from attngrade.lms.times import wall_clock
 from attngrade.standings import LabStandings, Standing
 from attnlab.errors import UserError
 
@@ -92,10 +92,14 @@ class Filler:
             remarks += self._write(listing, name, standing.total * self.factor)
             if standing.status == "flagged":
                 remarks.append(f"flagged: {'; '.join(standing.notes)}")
-            elif receipt and receipt.is_late and not standing.timestamp:
+            if (listing.is_late or (receipt and receipt.is_late)) and not standing.timestamp:
                 remarks.append("late in the LMS, and no penalty was applied here")
-            elif standing.penalty and self.sheet.source is Source.CANVAS:
-                remarks.append("has a late penalty, which Canvas's late policy would add to")
+            elif standing.penalty:
+                again = ", which Canvas's late policy would add to"
+                remarks.append(
+                    f"has a late penalty of {standing.penalty:g}"
+                    + again * (self.sheet.source is Source.CANVAS)
+                )
             filled.remarks += [(name, "; ".join(remarks))] * bool(remarks)
 
     def _write(self, listing: Listing, name: str, grade: float) -> list[str]:
@@ -119,7 +123,5 @@ def _unmatched(person: Person, line: int, doubt: Doubt | None) -> tuple[str, str
 
 
 def _uncollected(listing: Listing, receipt: Receipt | None) -> list[str]:
-    if not receipt or receipt.handed_in in ("", listing.handed_in):
-        return []
-    now, then = wall_clock(listing.handed_in), wall_clock(receipt.handed_in)
-    return ["Moodle has a newer submission; collect it"] if now and then and now > then else []
+    is_newer = receipt is not None and is_later(listing.handed_in, receipt.handed_in)
+    return ["Moodle has a newer submission; collect it"] * is_newer

@@ -1,6 +1,6 @@
 """`attngrade release`: regenerate labs from `source/`, and zip them for students."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 from nbgrader.api import Assignment, Gradebook
@@ -63,6 +63,8 @@ def _release(
         f"{archive}: {assignment.max_score:g} points, {'due ' * bool(due)}{in_words(due)}, "
         f"{archive.stat().st_size / 1e6:.1f} MB"
     ]
+    if due and due.replace(tzinfo=UTC) < datetime.now(UTC):
+        lines.append("  That date has passed.")
     beside = sorted(path.name for path in folder.iterdir() if path.suffix != ".ipynb")
     if "earlier.py" in beside:
         lines.append("  It holds the answers to the labs before it. Hand it out once they are due.")

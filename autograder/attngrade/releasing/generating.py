@@ -20,6 +20,7 @@ from attnlab.saved.parsing import parse_notebook
 _SECRET = re.compile(
     r"^[ \t]*[#=]{2,}[ \t]*(BEGIN|END)[ _-]*(SOLUTION|HIDDEN|MARK).*|attngrade\.hidden", re.I | re.M
 )
+_REGION = re.compile(rb"BEGIN (SOLUTION|HIDDEN TESTS|MARK SCHEME)")
 
 
 def generate(config: Config, lab: str) -> None:
@@ -43,6 +44,7 @@ def rehearse(classroom: Classroom, lab: str, stored: Assignment | None) -> None:
                         f'Students would see "{secret[0].strip()}" in cell {number} of '
                         f"{source / path.name}. Check the spelling of its BEGIN and END markers."
                     )
+        _check_other_files(Path(scratch, lab), source, set(ids))
     for name, other in ((a, b) for a in ids for b in ids if a != b and b.startswith(a)):
         if ids[name] and ids[name] == ids[other]:
             raise UserError(
@@ -51,6 +53,21 @@ def rehearse(classroom: Classroom, lab: str, stored: Assignment | None) -> None:
             )
     if stored and stored.num_submissions:
         _check_same_cells(stored, ids)
+
+
+def _check_other_files(release: Path, source: Path, notebooks: set[str]) -> None:
+    """nbgrader copies these as they are, be they backups or exports of a solved notebook."""
+    for path in sorted(set(release.rglob("*")) - set(release.glob("*.ipynb"))):
+        if path.suffix.lower() in (".pdf", ".zip") and path.stem in notebooks:
+            cause = f"is named like an export of {path.stem}.ipynb (if it is none, rename it)"
+        elif path.is_file() and (region := _REGION.search(path.read_bytes())):
+            cause = f'holds "{region[0].decode()}"'
+        else:
+            continue
+        raise UserError(
+            f"Students would get {source / path.relative_to(release)}, which {cause}. Move what "
+            "they must not see out of that folder."
+        )
 
 
 def _check_same_cells(stored: Assignment, ids: dict[str, set[str]]) -> None:
