@@ -12,6 +12,10 @@ from attnlab.saved.parsing import parse_notebook
 
 MAX_MEGABYTES = 100
 
+_START_AFRESH = (
+    "Paste your answers into a fresh copy of the lab, from its zip or `attnlab start NEW_FOLDER`."
+)
+
 
 @dataclass
 class SavedLab:
@@ -62,8 +66,7 @@ def read_saved_lab(path: Path) -> SavedLab:
     if not ids.keys() & wanted:
         raise UserError(
             f"{path} has none of a lab's marked cells. Either it is another notebook, or an "
-            "editor dropped the cells' metadata. Paste your answers into a fresh copy of the lab, "
-            "from `attnlab start NEW_FOLDER`."
+            f"editor dropped the cells' metadata. {_START_AFRESH}"
         )
     problems = [
         f"The cell `{name}` is there {count} times, and the grader takes one. Delete the copies."
@@ -71,8 +74,7 @@ def read_saved_lab(path: Path) -> SavedLab:
         if count > 1
     ]
     problems += [
-        f"The cell `{name}` is missing, and its points with it. Paste your answers into a fresh "
-        "copy of the lab, from `attnlab start NEW_FOLDER`."
+        f"The cell `{name}` is missing, and its points with it. {_START_AFRESH}"
         for name, cell in wanted.items()
         if name not in ids and cell.metadata.nbgrader.grade
     ]

@@ -36,7 +36,6 @@ def cases(draw: Draw, time: int, experts: int) -> list[Case]:
     ]
 
 
-PADDED_LOGITS = "F.pad(logits, (0, 0, 0, windows * stride - time))"
 COUNTS = "real.sum(dim=2).clamp(min=1)"
 RESULT = "(sums / counts).softmax(dim=-1)"
 
