@@ -1,9 +1,10 @@
-"""Time the commands that users type, each as a multiple of a bare `import torch`.
+"""Time the commands that users type, and each solved lab, as multiples of a bare `import torch`.
 
 The last line is JSON.
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -32,7 +33,7 @@ def hand_in_solved_labs(course: Path, work: Path) -> None:
     for lab in all_labs():
         path = Path(lab.name, f"{lab.name}.ipynb")
         notebook = nbformat.read(course / "release" / path, as_version=4)
-        (work / lab.name).mkdir(parents=True)
+        shutil.copytree(course / "release" / lab.name, work / lab.name)
         nbformat.write(filled_in(notebook, lab), work / path)
 
 
@@ -52,6 +53,7 @@ def main() -> None:
         for name in (lab.name for lab in all_labs()):
             notebook = work / name / f"{name}.ipynb"
             times[f"attnlab check {name}"] = seconds("attnlab", "check", notebook, cwd=work)
+            times[f"the whole of {name}"] = seconds("jupyter", "execute", notebook, cwd=work)
     print(f"{'import torch':36} {unit:5.1f} s")
     for command, taken in times.items():
         print(f"{command:36} {taken:5.1f} s")
