@@ -1,7 +1,6 @@
 """The `attngrade` command."""
 
 import argparse
-import sys
 
 from attngrade.commands import grade, lms, pages, preparing
 from attnlab.commands import run_command
@@ -19,8 +18,6 @@ _COMMANDS = [
 
 
 def main(argv: list[str] | None = None) -> int:
-    # jsonschema would spend over a second on this optional module, for formats that we never check.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     parser = argparse.ArgumentParser(prog="attngrade", description="Run a class on the labs.")
     parser.set_defaults(attngrade=main)  # the demo runs the other commands
     commands = parser.add_subparsers(required=True, metavar="COMMAND")

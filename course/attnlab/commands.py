@@ -24,6 +24,8 @@ def add_command(
 
 
 def run_command(program: str, arguments: argparse.Namespace) -> int:
+    # jsonschema would spend over a second on this optional module, for formats that we never check.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         return arguments.run(arguments)
     except (UserError, OSError) as error:

@@ -13,6 +13,7 @@ def verify(notebook: dict[str, Any]) -> None:
 
     lines = notebook["shares"][0].argmax(dim=-1).tolist()
     assert lines == sorted(lines) and set(lines) == {0, 1, 2, 3}, f"no staircase: {lines}"
-    (alone, padded), (_, padded_1d) = notebook["page_cers"].values()
+    (alone, padded), (alone_1d, padded_1d) = notebook["page_cers"].values()
     assert alone == padded < 0.03, f"the pages' CER is {alone:.2%} alone and {padded:.2%} padded"
+    assert abs(alone_1d - alone) < 0.005, "the lesson says that both read a lone page as well"
     assert padded_1d > 5 * padded, "the lesson says that padding upsets 1D positions"

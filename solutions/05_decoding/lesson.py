@@ -14,7 +14,7 @@ is trained. It ends with the task that DAN was made for: a whole page goes in, a
 - read whole pages, watch attention jump between their lines, and measure what 2D positions are worth.
 
 **Time.** About 115 minutes for six exercises and two written questions, plus the reading. Nothing is trained here: the
-readers come with the course, and the slowest cell takes a few seconds.
+readers come with the course, and the whole notebook runs in about half a minute.
 
 ![A page of three lines becomes one sequence of tokens, with a break token between the lines.](figures/page_as_tokens.png)
 
@@ -797,6 +797,12 @@ if attnlab.ready(*TO_SCORE):
         padded = character_error_rate(read(model, pages), page_texts)
         page_cers[kind] = alone, padded
         print(f"{kind} positions: CER {alone:.2%} alone, and {padded:.2%} in a padded batch")
+
+# %% [markdown]
+r"""
+On a page by itself, the twin reads about as well. But padding renumbers its cells, so its reading of a page depends on which other
+pages share the batch. With 2D positions a cell keeps its row and its column, and the reading is the same in any batch.
+"""
 
 # %% [markdown] nbgrader={"grade_id": "question_cache", "locked": true}
 r"""

@@ -72,6 +72,7 @@ def _execute(notebook: NotebookNode, saved: SavedLab, numbers: list[int]) -> Non
         timeout=CELL_SECONDS,
         allow_errors=True,
         log=quiet,
+        shutdown_kernel="immediate",  # unloading torch would take a fifth of the time
         extra_arguments=["--IPKernelApp.log_level=CRITICAL"],
         on_cell_execute=lambda cell, cell_index: started.append(numbers[cell_index]),
     )

@@ -44,12 +44,11 @@ def print_progress(folder: Path) -> None:
     notebooks = [lab / f"{lab.name}.ipynb" for lab in lab_folders(folder)]
     if not notebooks:
         raise UserError(f"There are no labs in {folder.resolve()}. Name your work folder.")
+    width, steps = max(len(path.stem) for path in notebooks), []
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        states = list(pool.map(_lab_state, notebooks))
-    width = max(len(path.stem) for path in notebooks)
-    for path, (state, _) in zip(notebooks, states, strict=True):
-        print(f"{path.stem:<{width}}  {state}")
-    steps = [f"{step} in {path}" for path, (_, step) in zip(notebooks, states, strict=True) if step]
+        for path, (state, step) in zip(notebooks, pool.map(_lab_state, notebooks), strict=True):
+            print(f"{path.stem:<{width}}  {state}", flush=True)
+            steps += [f"{step} in {path}"] * bool(step)
     print(f"\nNext: {steps[0]}" if steps else "\nEvery lab is done.")
 
 
@@ -66,7 +65,7 @@ def _lab_state(path: Path) -> tuple[str, str | None]:
     bar = "".join("." if name in unfinished else "#" for name in saved.exercises)
     blank = [name for name in saved.questions if saved.is_untouched(name)]
     state = (
-        f"{f'[{bar}]':<10} {bar.count('#')} of {len(bar)} exercises pass, "
+        f"{f'[{bar}]':<11} {bar.count('#')} of {len(bar)} exercises pass, "
         f"{len(saved.questions) - len(blank)} of {len(saved.questions)} questions answered"
     )
     if saved.problems:
