@@ -60,8 +60,3 @@ def gradebook(course):
 def set_due(course, due):
     with gradebook(course) as book:
         book.update_or_create_assignment(LAB, duedate=due)
-
-
-def configure(course, line):
-    with (course / "nbgrader_config.py").open("a") as config:
-        config.write(f"\n{line}\n")

@@ -28,6 +28,7 @@ from attngrade.lms.simulated import (
 from attngrade.lms.times import wall_clock
 from attngrade.lms.unpacking import _under_safe_names
 from attnlab.errors import UserError
+from classes import configure
 from lms_class import (
     ADA,
     JOSE,
@@ -36,7 +37,6 @@ from lms_class import (
     NOTEBOOK,
     OTHER_WEI,
     WEI,
-    configure,
     course,  # noqa: F401
     files_in,
     gradebook,

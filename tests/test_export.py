@@ -30,6 +30,7 @@ from attngrade.lms.simulated import (
 from attngrade.lms.table import Table
 from attngrade.standings import read_standings
 from attnlab.errors import UserError
+from classes import configure
 from lms_class import (
     ADA,
     JOSE,
@@ -38,7 +39,6 @@ from lms_class import (
     NOTEBOOK,
     OTHER_WEI,
     WEI,
-    configure,
     course,  # noqa: F401
     gradebook,
     set_due,
@@ -151,7 +151,8 @@ def test_changed_tests_make_a_score_provisional(course, canvas):
     grade(course, {A: 1})
     (course / "attngrade.toml").write_text("format = 1\nseed = 5\n")
     row = exported(course)[A]
-    assert (row["score"], row["final"]) == ("1", "no") and "has changed" in row["notes"]
+    assert (row["score"], row["final"]) == ("1", "no")
+    assert "the lab or the grader has changed" in row["notes"]
 
 
 def test_totals_are_nbgraders_own(course, canvas):

@@ -5,10 +5,7 @@ import pytest
 
 from accidents import ACCIDENTS, ALL, NO_SCORE, THE_REST
 from classes import LAB, PLAIN, Work, autograded, configure, grade, gradebook, outcome
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+from lms_class import files_in
 
 
 @pytest.mark.parametrize("name", [LAB, PLAIN])
@@ -18,10 +15,10 @@ def test_each_accident_gets_its_fair_score(copy_of_a_class, name, subtests):
     for student, accident in ACCIDENTS.items():
         accident.happen(work := Work(course, name))
         work.hand_in(student)
-    handed_in = contents(course / "submitted")
+    handed_in = files_in(course / "submitted")
     done = grade(course)
     assert done.returncode == 5, done.stderr
-    assert contents(course / "submitted") == handed_in
+    assert files_in(course / "submitted") == handed_in
 
     fair = {ALL: work.total, THE_REST: work.total - work.points, NO_SCORE: None}
     for student, accident in ACCIDENTS.items():

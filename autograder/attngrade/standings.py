@@ -109,6 +109,15 @@ def read_standings(
     return standings
 
 
+def read_labs_with_work(
+    classroom: Classroom, gradebook: api.Gradebook, lab: str | None
+) -> list[LabStandings]:
+    labs = [each for each in read_standings(classroom, gradebook, lab) if each.handed_in]
+    if not labs:
+        raise UserError("Nothing has been handed in. Run `attngrade collect`, then `grade`.")
+    return labs
+
+
 class _LabReader:
     def __init__(
         self, classroom: Classroom, gradebook: api.Gradebook, lab: api.Assignment, present: set[str]
@@ -220,9 +229,10 @@ class _LabReader:
             standing.scores |= scores
             waiting |= {self.keys[grade.cell_id] for grade in grades if grade.needs_manual_grade}
             by_hand = [g for g in grades if g.manual_score is not None or g.extra_credit]
-            standing.adjusted |= {self.keys[grade.cell_id] for grade in by_hand}
             for grade in by_hand:
-                most = self.maxima[key := self.keys[grade.cell_id]]
+                key = self.keys[grade.cell_id]
+                standing.adjusted.add(key)
+                most = self.maxima[key]
                 if not 0 <= (grade.manual_score or 0) <= most:
                     standing.outdated.append(
                         f"{key[1]} is marked {grade.manual_score:g} out of {most:g}; correct that "

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from attnlab.deck import Deck
 from attnlab.digits import DIGIT_SIZE, digit_count, join_digits, line_of
-from attnlab.tokens import END, PAD, START, TOKEN_NAMES
+from attnlab.tokens import TOKEN_NAMES, framed
 
 PageSplit = Literal["train", "validation", "test"]
 Pages = tuple[list[Tensor], list[str]]  # images (1, H, W), and what they say, with "\n" between
@@ -26,9 +26,7 @@ _HELD_OUT = 2000  # the last training digits, which only validation pages use
 
 def page_tokens(texts: list[str]) -> Tensor:
     """A long tensor (B, L). Each row is START, digits and BREAKs, END, then PAD."""
-    length = max(map(len, texts)) + 2
-    rows = [[START, *map(_CHARACTERS.index, text), END] for text in texts]
-    return torch.tensor([row + [PAD] * (length - len(row)) for row in rows])
+    return framed([[*map(_CHARACTERS.index, text)] for text in texts])
 
 
 def page_text(tokens: Iterable[int]) -> str:

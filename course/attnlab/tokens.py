@@ -13,9 +13,13 @@ IGNORE = -100  # the label of a position that is not scored, as in torch's losse
 
 def to_tokens(texts: list[str]) -> Tensor:
     """A long tensor (B, L). Each row is START, the digits, END, then PAD up to the longest."""
-    length = max(map(len, texts)) + 2
-    rows = [[START, *map(int, text), END] for text in texts]
-    return torch.tensor([row + [PAD] * (length - len(row)) for row in rows])
+    return framed([[*map(int, text)] for text in texts])
+
+
+def framed(lines: list[list[int]]) -> Tensor:
+    """Each list of tokens between START and END, and padded up to the longest."""
+    length = max(map(len, lines))
+    return torch.tensor([[START, *line, END] + [PAD] * (length - len(line)) for line in lines])
 
 
 def to_text(tokens: Iterable[int]) -> str:

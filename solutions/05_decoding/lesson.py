@@ -45,8 +45,7 @@ from attnlab.pages import (
     random_pages,
 )
 from attnlab.tokens import END, PAD, START
-from attnlab.widgets import explore_reading, weights_by_head
-from attnlab.widgets.beam_tree import explore_beam
+from attnlab.widgets import explore_beam, explore_reading, weights_by_head
 from earlier import (
     DecoderLayer,
     MultiHeadAttention,

@@ -6,6 +6,7 @@ from datetime import datetime
 from attngrade.due_dates import in_words
 from attngrade.grading.model import Note, Status
 from attngrade.grading.results import Result
+from attngrade.lms.wording import printable
 
 EXIT_CODES = {Status.GRADED: 0, Status.REPAIRED: 3, Status.FLAGGED: 4, Status.NOT_GRADED: 5}
 
@@ -43,4 +44,4 @@ class Summary:
                 texts = [n.text for n in sorted(notes, key=lambda n: -EXIT_CODES[n.status])]
                 more = [f"and {len(texts) - 4} more, listed in its notebook"] * (len(texts) > 4)
                 lines.append(f"  {status.value:<10}  {student}: {'; '.join(texts[:4] + more)}")
-        return ["".join(c if c.isprintable() else "?" for c in line) for line in lines]
+        return [printable(line) for line in lines]

@@ -58,7 +58,7 @@ def export(
         lab = lab and known_lab(lab, names)
         labs = read_standings(classroom, gradebook, lab)
         receipts = {name: load_receipts(classroom.root, name) for name in names} if sheet else {}
-    if all(s.status == "not submitted" for each in labs for s in each.students.values()):
+    if not any(each.handed_in for each in labs):
         raise UserError(
             f"Nobody has handed in {lab or 'anything'}. Run `attngrade collect` and "
             "`attngrade grade` first."

@@ -9,22 +9,21 @@ from nbgrader.preprocessors import ClearHiddenTests
 from attngrade.grading.classroom import Classroom
 from attngrade.grading.folders import replace_file
 from attngrade.lms.course import opened_class
+from attngrade.lms.unpacking import TIMESTAMP
 from attngrade.lms.wording import counted, some_of
 from attngrade.pages.questions import Question, read_questions
 from attngrade.pages.rendering import render
-from attngrade.standings import FLAGGED_BY_HAND, LabStandings, Standing, read_standings
+from attngrade.standings import FLAGGED_BY_HAND, LabStandings, Standing, read_labs_with_work
 from attnlab.errors import UserError
 
 # `nbgrader release_feedback` finds a page's submission by these.
-_FOR_THE_EXCHANGE = ("timestamp.txt", "submission_secret.txt")
+_FOR_THE_EXCHANGE = (TIMESTAMP, "submission_secret.txt")
 
 
 def write_feedback(course: Path, lab: str | None) -> list[str]:
     """Returns what to tell the instructor."""
     with opened_class(course) as (classroom, gradebook):
-        labs = [each for each in read_standings(classroom, gradebook, lab) if each.handed_in]
-        if not labs:
-            raise UserError("Nothing has been handed in. Run `attngrade collect`, then `grade`.")
+        labs = read_labs_with_work(classroom, gradebook, lab)
         mark = ClearHiddenTests(config=classroom.config).begin_test_delimeter
         lines = []
         for each in labs:

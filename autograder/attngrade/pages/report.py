@@ -7,18 +7,14 @@ from attngrade.lms.course import opened_class
 from attngrade.lms.wording import counted
 from attngrade.pages.class_statistics import LabStatistics
 from attngrade.pages.rendering import render
-from attngrade.standings import read_standings
-from attnlab.errors import UserError
+from attngrade.standings import read_labs_with_work
 
 
 def write_report(course: Path, lab: str | None) -> list[str]:
     """Returns what to tell the instructor."""
     with opened_class(course) as (classroom, gradebook):
-        standings = read_standings(classroom, gradebook, lab)
-        labs = [LabStatistics(each) for each in standings if each.handed_in]
-        if not labs:
-            raise UserError("Nothing has been handed in. Run `attngrade collect`, then `grade`.")
-        path = classroom.root / "reports" / f"{standings[0].name if lab else 'class'}.html"
+        labs = [LabStatistics(each) for each in read_labs_with_work(classroom, gradebook, lab)]
+        path = classroom.root / "reports" / f"{labs[0].lab.name if lab else 'class'}.html"
         title = classroom.layout.course_id or classroom.root.name
         replace_file(path, render("report", classroom, title=title, labs=labs))
     lines = []
