@@ -15,6 +15,15 @@ from servers import jupyter_server
 
 _POSIX_ONLY = {"fcntl", "grp", "posix", "pty", "pwd", "resource", "syslog", "termios", "tty"}
 _POSIX_CALLS = {"fork", "getuid", "killpg", "mkfifo", "setsid", "uname", "SIGALRM", "SIGKILL"}
+_USES_THE_DATA = """
+import attnlab, attngrade.labs, attnlab.digits, attnlab.paths, attnlab.speech.spoken_digits
+import pathlib
+assert attnlab.paths.ROOT == pathlib.Path("attnlab_files").resolve()
+assert attnlab.digits.line_of("42").shape == (1, 32, 64)
+assert len(attnlab.speech.spoken_digits.say("42")) == 2
+answers = attngrade.labs.lab_of("greedy_decode").answers()
+assert attnlab.check("greedy_decode", answers=answers) == 1
+"""
 
 
 @pytest.fixture
@@ -51,6 +60,8 @@ def test_start_and_demo_work(route, repository, tmp_path):
 
     assert names(site / "attnlab") == names(PACKAGE)
     assert names(site / "attnlab_files" / "data") == names(DATA)
+    assert not list((site / "attnlab").rglob("earlier.py"))
+    run(environment / "bin" / "python", "-c", _USES_THE_DATA, cwd=site)
     with jupyter_server([environment / "bin" / "attnlab", "start"], cwd=tmp_path) as server:
         listed = {each["name"] for each in server.get("api/contents").json()["content"]}
         assert listed == {"welcome.ipynb", *(lab.name for lab in all_labs())}
